@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/matrix.hpp"
+
+namespace gramian {
+
+// How a factorization ended: well, or at a pivot that it could not use.
+struct Status {
+  Index bad_pivot = -1;
+
+  explicit operator bool() const { return bad_pivot < 0; }
+  // The status of a trailing block, as seen from a matrix that starts `offset` pivots earlier.
+  Status shifted(Index offset) const { return *this ? *this : Status{bad_pivot + offset}; }
+};
+
+}  // namespace gramian

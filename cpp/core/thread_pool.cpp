@@ -1,0 +1,171 @@
+#include "core/thread_pool.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
+#include "core/cancellation.hpp"
+#include "simd/pause.hpp"
+
+namespace gramian {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// Long enough to bridge the serial steps inside a call, short enough not to fight another pool.
+constexpr auto kWorkerSpin = 60us;
+
+std::atomic<int> thread_limit{1};
+
+template <class Ready>
+bool spin_for(Clock::duration time, const Ready& ready) {
+  if (ready()) return true;
+  for (const auto deadline = Clock::now() + time; Clock::now() < deadline;) {
+    for (int i = 0; i < 8; ++i) {
+      if (ready()) return true;
+      spin_pause();
+    }
+  }
+  return ready();
+}
+
+class Pool {
+ public:
+  bool busy() const { return busy_.load(std::memory_order_relaxed); }
+
+  bool try_run(Index count, FunctionRef<void(Index)> task) {
+    if (busy() || busy_.exchange(true, std::memory_order_acquire)) return false;
+    const int helpers = int(std::min<Index>(thread_limit, count)) - 1;
+    hire(helpers);
+
+    task_ = &task;
+    count_ = count;
+    failed_ = false;
+    unfinished_ = count;
+    unclaimed_ = count;
+    wake(helpers);
+    work();
+    wait_for_workers();
+
+    const std::exception_ptr error = std::exchange(error_, nullptr);
+    busy_.store(false, std::memory_order_release);
+    if (error) std::rethrow_exception(error);
+    return true;
+  }
+
+ private:
+  void hire(int wanted) {
+    try {
+      for (; workers_ < wanted; ++workers_) std::thread(&Pool::serve, this, workers_).detach();
+    } catch (const std::exception&) {
+      // The system has no more threads to give. Those that we have do the work.
+    }
+  }
+
+  void wake(int helpers) {
+    if (sleepers_ <= std::max(workers_ - helpers, 0) && workers_ < thread_limit) return;
+    { const std::lock_guard lock(mutex_); }
+    wakeup_.notify_all();
+  }
+
+  [[noreturn]] void serve(int id) {
+    const auto wanted = [&] { return unclaimed_ > 0 && id + 1 < thread_limit; };
+    for (;;) {
+      if (!spin_for(kWorkerSpin, wanted)) {
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        wakeup_.wait(lock, wanted);
+        --sleepers_;
+      }
+      work();
+    }
+  }
+
+  // A job cannot end while a claimed task is unfinished, so its fields are safe to read after a
+  // successful claim, however late the thread arrives.
+  void work() {
+    const CancelScope scope(failed_);
+    for (Index left = unclaimed_; left > 0;) {
+      if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+      guarded([&] {
+        checkpoint();
+        (*task_)(count_ - left);
+      });
+      --unfinished_;
+      left = unclaimed_;
+    }
+  }
+
+  void wait_for_workers() {
+    while (unfinished_ > 0) guarded([&] { wait_until([&] { return unfinished_ == 0; }); });
+  }
+
+  template <class Action>
+  void guarded(const Action& action) {
+    try {
+      action();
+    } catch (...) {
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
+  std::atomic<bool> busy_{false};
+  int workers_ = 0;
+
+  const FunctionRef<void(Index)>* task_ = nullptr;
+  Index count_ = 0;
+  std::exception_ptr error_;
+  std::atomic<bool> failed_{false};
+  alignas(64) std::atomic<Index> unclaimed_{0};
+  alignas(64) std::atomic<Index> unfinished_{0};
+
+  std::mutex mutex_;
+  std::condition_variable wakeup_;
+  std::atomic<int> sleepers_{0};
+};
+
+// Never destroyed, since workers may outlive static destructors. A forked child has none of its
+// parent's threads, so it starts afresh.
+Pool* pool = [] {
+#ifndef _WIN32
+  pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+#endif
+  return new Pool;
+}();
+
+}  // namespace
+
+int thread_count() { return thread_limit; }
+void set_thread_count(int count) { thread_limit = std::max(count, 1); }
+int available_threads() { return pool->busy() ? 1 : thread_count(); }
+
+void run_on_pool(Index count, FunctionRef<void(Index)> task) {
+  if (count > 1 && thread_limit > 1 && pool->try_run(count, task)) return;
+  for (Index i = 0; i < count; ++i) {
+    checkpoint();
+    task(i);
+  }
+}
+
+void wait_until(FunctionRef<bool()> ready) {
+  if (spin_for(20us, ready)) return;
+  // The thread that we wait for may need this core.
+  for (const auto start = Clock::now(); !ready(); checkpoint()) {
+    if (Clock::now() - start < 2ms) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(50us);
+    }
+  }
+}
+
+}  // namespace gramian

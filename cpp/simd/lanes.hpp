@@ -1,0 +1,83 @@
+// What lets one source run on a scalar, for a lone matrix, or on a vector that holds the same
+// entry of several matrices. Every operation here rounds alike on both.
+#pragma once
+
+#include "simd/vec.hpp"
+
+namespace gramian {
+
+template <class V>
+struct LaneTraits {
+  using Scalar = typename V::value_type;
+  using Mask = typename V::batch_bool_type;
+  static constexpr Index count = V::size;
+};
+template <Real T>
+struct LaneTraits<T> {
+  using Scalar = T;
+  using Mask = bool;
+  static constexpr Index count = 1;
+};
+
+template <class V>
+using ScalarOf = typename LaneTraits<V>::Scalar;
+template <class V>
+using MaskOf = typename LaneTraits<V>::Mask;
+template <class V>
+inline constexpr Index kLanesOf = LaneTraits<V>::count;
+
+namespace lanes {
+
+using std::abs, std::sqrt, std::copysign;
+using xsimd::abs, xsimd::sqrt, xsimd::copysign;
+
+template <class V>
+GRAMIAN_INLINE V select(MaskOf<V> mask, V yes, V no) {
+  if constexpr (Real<V>) {
+    return mask ? yes : no;
+  } else {
+    return xsimd::select(mask, yes, no);
+  }
+}
+
+// Keeps `a` when `b` is NaN, on every instruction set.
+template <class V>
+GRAMIAN_INLINE V max(V a, V b) {
+  return select<V>(b > a, b, a);
+}
+
+// Bit i is set if the mask holds in lane i.
+template <class Mask>
+GRAMIAN_INLINE unsigned bits(Mask mask) {
+  if constexpr (std::is_same_v<Mask, bool>) {
+    return mask;
+  } else {
+    return unsigned(mask.mask());
+  }
+}
+
+template <class V>
+GRAMIAN_INLINE std::array<ScalarOf<V>, kLanesOf<V>> unpack(V v) {
+  if constexpr (Real<V>) {
+    return {v};
+  } else {
+    std::array<ScalarOf<V>, kLanesOf<V>> values;
+    store(values.data(), v);
+    return values;
+  }
+}
+
+// The mask that holds in one lane only.
+template <class V>
+GRAMIAN_INLINE MaskOf<V> only(Index lane) {
+  if constexpr (Real<V>) {
+    return true;
+  } else {
+    static constexpr ScalarOf<V> kNumbers[] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                               8, 9, 10, 11, 12, 13, 14, 15};
+    return load(kNumbers) == V(ScalarOf<V>(lane));
+  }
+}
+
+}  // namespace lanes
+}  // namespace gramian
