@@ -1,0 +1,1 @@
+"""What the tests share: sizes, matrices, measures of accuracy and exact references."""
