@@ -44,11 +44,45 @@ void copy_transposing(Matrix<const Source> from, Matrix<T> to) {
   }
 }
 
+// The same two copies, where a side is shorter than a vector.
+template <Real T>
+void copy_short_rows(Matrix<const T> from, Matrix<T> to) {
+  const FirstLanes<T> lanes(to.cols);
+  for (Index i = 0; i < to.rows; ++i) lanes.store(to.at(i, 0), lanes.load(from.at(i, 0)));
+}
+
+template <Real T>
+void copy_thin_transposing(Matrix<const T> from, Matrix<T> to) {
+  constexpr Index w = kLanes<T>;
+  const Index height = std::min(w, to.rows), width = std::min(w, to.cols);
+  const FirstLanes<T> down(height), across(width);
+  for (Index row = 0; row < to.rows; row += w) {
+    for (Index col = 0; col < to.cols; col += w) {
+      const Index i = std::min(row, to.rows - height), j = std::min(col, to.cols - width);
+      Vec<T> square[w];
+      GRAMIAN_UNROLL
+      for (Index k = 0; k < w; ++k)
+        square[k] = k < width ? down.load(from.at(i, j + k)) : Vec<T>(0);
+      transpose<T>(square);
+      GRAMIAN_UNROLL
+      for (Index k = 0; k < w; ++k) {
+        if (k < height) across.store(to.at(i + k, j), square[k]);
+      }
+    }
+  }
+}
+
 template <class Source, Real T>
-void copy_block(Matrix<const Source> from, Matrix<T> to) {
+void copy_typed(Matrix<const Source> from, Matrix<T> to) {
   if (to.col_stride == 1 && to.cols >= kLanes<T>) {
     if (from.col_stride == 1) return copy_rows(from, to);
     if (from.row_stride == 1 && to.rows >= kLanes<T>) return copy_transposing(from, to);
+  }
+  if constexpr (std::is_same_v<Source, T> && kHasMaskedLanes) {
+    if (to.col_stride == 1 && std::min(to.rows, to.cols) > 1) {
+      if (from.col_stride == 1) return copy_short_rows(from, to);
+      if (from.row_stride == 1) return copy_thin_transposing(from, to);
+    }
   }
   if (to.cols < kLanes<T>) from = from.transposed(), to = to.transposed();
   for (Index i = 0; i < to.rows; ++i) {
@@ -58,7 +92,7 @@ void copy_block(Matrix<const Source> from, Matrix<T> to) {
 
 template <Real T>
 void copy_block(AnyMatrix from, Matrix<T> to) {
-  from.read([&](auto typed) { copy_block(typed, to); });
+  from.read([&](auto typed) { copy_typed(typed, to); });
 }
 
 template <Real T>
@@ -98,6 +132,7 @@ void apply_swaps(Matrix<T> a, std::span<const Index> swaps, const ForEachRow& fo
 
 template <Real T>
 void copy(AnyMatrix from, Matrix<T> to) {
+  if (to.empty()) return;
   if (to.is_column_major()) from = from.transposed(), to = to.transposed();
   parallel_rows(to.rows, to.cols, [&](Index begin, Index end) {
     copy_block(from.row_range(begin, end), to.row_range(begin, end));
@@ -118,6 +153,19 @@ void copy(AnyMatrix from, Matrix<T> to, Part part) {
       zero_outside(to, part, begin, end);
     }
   });
+}
+
+template <Real T>
+void copy_triangle(ConstMatrix<T> from, Matrix<T> to, Part part) {
+  if (part == Part::upper) from = from.transposed(), to = to.transposed();
+  constexpr Index kBand = std::max<Index>(8, kLanes<T>);
+  for (Index begin = 0; begin < to.rows; begin += kBand) {
+    const Index end = std::min(begin + kBand, to.rows);
+    for (Index i = begin; i < end; ++i) {
+      for (Index j = begin; j <= i; ++j) to(i, j) = from(i, j);
+    }
+    copy(from.rows_from(end).col_range(begin, end), to.rows_from(end).col_range(begin, end));
+  }
 }
 
 template <Real T>
@@ -189,6 +237,7 @@ void scale_rows(Matrix<T> a, const T* factors) {
 #define GRAMIAN_INSTANTIATE(T)                                       \
   template void copy(AnyMatrix, Matrix<T>);                          \
   template void copy(AnyMatrix, Matrix<T>, Part);                    \
+  template void copy_triangle(ConstMatrix<T>, Matrix<T>, Part);      \
   template void fill(Matrix<T>, T);                                  \
   template void set_identity(Matrix<T>);                             \
   template void keep_only(Matrix<T>, Part);                          \

@@ -13,6 +13,10 @@ void copy(AnyMatrix from, Matrix<T> to);
 template <Real T>
 void copy(AnyMatrix from, Matrix<T> to, Part part);
 
+// Copies a triangle of a small square matrix, and leaves the rest of `to` as it is.
+template <Real T>
+void copy_triangle(ConstMatrix<T> from, Matrix<T> to, Part part);
+
 template <Real T>
 void fill(Matrix<T> a, std::type_identity_t<T> value);
 
@@ -37,5 +41,15 @@ void unswap_rows(Matrix<T> a, std::span<const Index> swaps);
 // Multiplies row i by factors[i].
 template <Real T>
 void scale_rows(Matrix<T> a, const T* factors);
+
+template <Real T>
+void scale_cols(Matrix<T> a, const T* factors) {
+  scale_rows(a.transposed(), factors);
+}
+
+// Copies into a result of either precision.
+inline void copy_out(AnyMatrix from, AnyMatrix to, Part part = Part::all) {
+  to.write([&](auto typed) { copy(from, typed, part); });
+}
 
 }  // namespace gramian

@@ -169,7 +169,8 @@ void multiply_serial(Matrix<T> c, Target target, ConstMatrix<T> a, ConstMatrix<T
   };
   const Index depth = even_step(a.cols, kDepth, 8);
   // A shallow block of B has room for more columns.
-  const Index width = even_step(c.cols, kBlockCols<T> * (2 * depth <= kDepth ? 2 : 1), kTileCols<T>);
+  const Index width =
+      even_step(c.cols, kBlockCols<T> * (2 * depth <= kDepth ? 2 : 1), kTileCols<T>);
   for (Index j = 0; j < c.cols; j += width) {
     const Matrix<T> c_block = c.col_range(j, std::min(j + width, c.cols));
     Target block_target = target.at(0, j);
@@ -219,7 +220,8 @@ void gemm(Matrix<T> c, Update update, ConstMatrix<T> a, ConstMatrix<T> b, Part p
   run_on_pool(across * down, [&](Index task) {
     const Index i = task / across * height, j = task % across * width;
     if (i >= c.rows || j >= c.cols) return;
-    const Matrix<T> block = c.block(i, j, std::min(height, c.rows - i), std::min(width, c.cols - j));
+    const Matrix<T> block =
+        c.block(i, j, std::min(height, c.rows - i), std::min(width, c.cols - j));
     multiply_serial(block, target.at(i, j), a.row_range(i, i + block.rows),
                     b.col_range(j, j + block.cols));
   });

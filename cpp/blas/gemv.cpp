@@ -25,7 +25,8 @@ void add_by_rows(Matrix<T> y, T sign, ConstMatrix<T> a, const T* x) {
     for_each_vector<T>(0, a.cols, [&](Index j, auto lanes) GRAMIAN_INLINE_LAMBDA {
       const Vec<T> entries = lanes.load(x + j);
       GRAMIAN_UNROLL
-      for (Index k = 0; k < kStreams; ++k) sum[k] = mul_add(lanes.load(row[k] + j), entries, sum[k]);
+      for (Index k = 0; k < kStreams; ++k)
+        sum[k] = mul_add(lanes.load(row[k] + j), entries, sum[k]);
     });
     T dots[kStreams];
     store_sums(dots, sum[0], sum[1], sum[2], sum[3]);
@@ -89,9 +90,10 @@ void gemv(Matrix<T> y, Update update, ConstMatrix<T> a, ConstMatrix<T> x) {
   if (work < kParallelWork) return add_product(y, sign, a, x);
   // Short pieces of a column would defeat the hardware's prefetcher.
   const Index pieces = available_threads() * (a.is_column_major() ? 1 : 4);
-  parallel_ranges(a.rows, round_up(ceil_div(a.rows, pieces), 16), work, [&](Index begin, Index end) {
-    add_product(y.row_range(begin, end), sign, a.row_range(begin, end), x);
-  });
+  parallel_ranges(a.rows, round_up(ceil_div(a.rows, pieces), 16), work,
+                  [&](Index begin, Index end) {
+                    add_product(y.row_range(begin, end), sign, a.row_range(begin, end), x);
+                  });
 }
 
 template void gemv(Matrix<float>, Update, ConstMatrix<float>, ConstMatrix<float>);

@@ -105,10 +105,9 @@ void solve(Triangle<T> t, Matrix<T> b) {
   const double work = double(t.size()) * double(b.size());
   if (work < kParallelWork || b.cols < 8 * kTileCols<T>) return solve_recursively(t, b, false);
   const Index tasks = round_up(ceil_div(b.cols, 2 * tuning::kBlockCols<T>), 2);
-  parallel_ranges(b.cols, round_up(ceil_div(b.cols, tasks), kTileCols<T>), work,
-                  [&](Index begin, Index end) {
-                    solve_recursively(t, b.col_range(begin, end), false);
-                  });
+  parallel_ranges(
+      b.cols, round_up(ceil_div(b.cols, tasks), kTileCols<T>), work,
+      [&](Index begin, Index end) { solve_recursively(t, b.col_range(begin, end), false); });
 }
 
 template void solve(Triangle<float>, Matrix<float>);

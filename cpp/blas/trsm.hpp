@@ -37,6 +37,11 @@ Triangle<std::remove_const_t<T>> upper(Matrix<T> a) {
 template <Real T>
 void solve(Triangle<T> t, Matrix<T> b);
 
+template <Real T>
+void solve(Triangle<T> t, Matrix<T> b, Transpose transpose) {
+  solve(transpose == Transpose::yes ? t.transposed() : t, b);
+}
+
 // Overwrites B with B T⁻¹.
 template <Real T>
 void solve_from_right(Triangle<T> t, Matrix<T> b) {

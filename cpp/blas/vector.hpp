@@ -36,9 +36,8 @@ inline T dot(const T* x, const T* y, Index n) {
 // NaN and infinity carry through, so this also tells whether a vector is finite.
 template <Real T>
 inline T sum_abs(const T* x, Index n) {
-  return fold_sum<T>(n, [&](Vec<T> sum, Index i, auto lanes) {
-    return sum + xsimd::abs(lanes.load(x + i));
-  });
+  return fold_sum<T>(
+      n, [&](Vec<T> sum, Index i, auto lanes) { return sum + xsimd::abs(lanes.load(x + i)); });
 }
 
 template <Real T>

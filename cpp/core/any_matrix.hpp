@@ -6,14 +6,16 @@
 
 namespace gramian {
 
-enum class Dtype { float32, float64, int64 };
+enum class Dtype { float32, float64, int32, int64 };
 
 template <class T>
-inline constexpr Dtype kDtype = std::is_same_v<std::remove_const_t<T>, float>    ? Dtype::float32
-                                : std::is_same_v<std::remove_const_t<T>, double> ? Dtype::float64
-                                                                                 : Dtype::int64;
+inline constexpr Dtype kDtype =
+    std::is_floating_point_v<T> ? (sizeof(T) == 4 ? Dtype::float32 : Dtype::float64)
+                                : (sizeof(T) == 4 ? Dtype::int32 : Dtype::int64);
 
-constexpr Index item_size(Dtype dtype) { return dtype == Dtype::float32 ? 4 : 8; }
+constexpr Index item_size(Dtype dtype) {
+  return dtype == Dtype::float32 || dtype == Dtype::int32 ? 4 : 8;
+}
 
 struct AnyMatrix {
   void* data = nullptr;
@@ -23,7 +25,11 @@ struct AnyMatrix {
 
   AnyMatrix() = default;
   AnyMatrix(void* first, Dtype type, Index height, Index width, Index row_step, Index col_step)
-      : data(first), dtype(type), rows(height), cols(width), row_stride(row_step),
+      : data(first),
+        dtype(type),
+        rows(height),
+        cols(width),
+        row_stride(row_step),
         col_stride(col_step) {}
   template <class T>
   AnyMatrix(Matrix<T> a)
@@ -43,6 +49,7 @@ struct AnyMatrix {
   decltype(auto) read(Use&& use) const {
     if (dtype == Dtype::float64) return use(as<const double>());
     if (dtype == Dtype::float32) return use(as<const float>());
+    if (dtype == Dtype::int32) return use(as<const std::int32_t>());
     return use(as<const std::int64_t>());
   }
   // Calls `use` with the typed view of a result, which is never of integers.
@@ -58,7 +65,11 @@ struct AnyMatrix {
     return moved;
   }
   AnyMatrix block(Index i, Index j, Index height, Index width) const {
-    return {shifted(i * row_stride + j * col_stride).data, dtype, height, width, row_stride,
+    return {shifted(i * row_stride + j * col_stride).data,
+            dtype,
+            height,
+            width,
+            row_stride,
             col_stride};
   }
   AnyMatrix row_range(Index begin, Index end) const { return block(begin, 0, end - begin, cols); }

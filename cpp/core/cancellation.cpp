@@ -16,7 +16,8 @@ thread_local const std::atomic<bool>* job_failed = nullptr;
 }  // namespace
 
 InterruptScope::InterruptScope(FunctionRef<void()> poll)
-    : poll_(poll), due_(Clock::now() + kPollInterval),
+    : poll_(poll),
+      due_(Clock::now() + kPollInterval),
       outer_(std::exchange(interrupt_scope, this)) {}
 
 InterruptScope::~InterruptScope() { interrupt_scope = outer_; }

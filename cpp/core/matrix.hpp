@@ -37,6 +37,8 @@ constexpr Index round_down(Index n, Index step) { return n / step * step; }
 // The entries of a matrix that an operation reads or writes. A triangle includes its diagonal.
 enum class Part { all, lower, upper };
 
+enum class Transpose { no, yes };
+
 constexpr Part transposed(Part part) {
   return part == Part::all ? part : part == Part::lower ? Part::upper : Part::lower;
 }

@@ -9,6 +9,8 @@ struct Status {
   Index bad_pivot = -1;
 
   explicit operator bool() const { return bad_pivot < 0; }
+  // The earlier failure, if there is one.
+  Status then(Status later) const { return *this ? later : *this; }
   // The status of a trailing block, as seen from a matrix that starts `offset` pivots earlier.
   Status shifted(Index offset) const { return *this ? *this : Status{bad_pivot + offset}; }
 };

@@ -73,7 +73,9 @@ class Pool {
 
   void wake(int helpers) {
     if (sleepers_ <= std::max(workers_ - helpers, 0) && workers_ < thread_limit) return;
-    { const std::lock_guard lock(mutex_); }
+    {
+      const std::lock_guard lock(mutex_);
+    }
     wakeup_.notify_all();
   }
 

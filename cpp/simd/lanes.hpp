@@ -46,6 +46,12 @@ GRAMIAN_INLINE V max(V a, V b) {
   return select<V>(b > a, b, a);
 }
 
+// Whether a magnitude is far from both overflow and underflow.
+template <class V>
+GRAMIAN_INLINE MaskOf<V> is_safe(V magnitude) {
+  return (magnitude > V(kSafeMin<ScalarOf<V>>)) & (magnitude < V(kSafeMax<ScalarOf<V>>));
+}
+
 // Bit i is set if the mask holds in lane i.
 template <class Mask>
 GRAMIAN_INLINE unsigned bits(Mask mask) {

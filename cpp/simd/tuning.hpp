@@ -21,31 +21,26 @@ inline constexpr Index kBlockRows = 32;  // of A, packed at a time when its rows
 
 inline constexpr Index kTriangularLeaf = 64;
 inline constexpr Index kCholeskyLeaf = 128;
-inline constexpr Index kLuLeaf = 8;
+template <Real T>
+inline constexpr Index kLuLeaf = std::max<Index>(8, kLanes<T>);
+inline constexpr int kQrLeaf = 8;
 
 // Panel widths. Wider panels make better products and leave more work on the critical path.
 template <Real T>
 constexpr Index panel_width(Index n) {
+  if (n <= 128) return 128;
   const Index width = n < 400 ? 48 : n < 1000 ? 72 : n < 2400 ? 120 : 240;
   return round_up(width, kTileCols<T>);
 }
 
-// Reflectors are applied four at a time from registers while the matrix is small enough for the
-// caches, and by matrix products beyond that.
-inline constexpr int kReflectorGroup = 4;
-inline constexpr int kReflectedCols = kHasFma ? 3 : 2;
-constexpr bool qr_uses_products(Index rows, Index cols) {
-  return std::min(rows, cols) > 192 && rows * cols > 400 * 400;
-}
-constexpr Index qr_panel_width(Index rows, Index cols) {
-  return !qr_uses_products(rows, cols) ? 48 : std::min(rows, cols) < 1500 ? 48 : 96;
-}
+// A panel of reflectors also costs the square of its width to couple.
+constexpr Index qr_panel_width(Index n) { return n < 80 ? 8 : n < 300 ? 24 : n < 1200 ? 48 : 96; }
 inline constexpr Index kPivotedQrPanel = 24;
 
-// Rows that a tall QR reduces at a time: a block for the L2 cache, if its columns allow that.
+// Rows that a tall QR reduces at a time: few enough for a leaf to stay in the L1 cache.
 template <Real T>
 constexpr Index tall_block_rows(Index cols) {
-  return std::clamp<Index>((256 << 10) / (sizeof(T) * cols), cols > 192 ? 1024 : 384, 1024);
+  return (cols < 128 ? 4096 : 8192) / sizeof(T);
 }
 
 }  // namespace gramian::tuning

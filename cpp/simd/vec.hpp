@@ -52,6 +52,12 @@ inline constexpr int kVectorRegisters = 32;
 inline constexpr int kVectorRegisters = 16;
 #endif
 
+#if GRAMIAN_AVX512 || GRAMIAN_AVX2
+inline constexpr bool kHasMaskedLanes = true;
+#else
+inline constexpr bool kHasMaskedLanes = false;
+#endif
+
 template <Real T>
 using Vec = xsimd::batch<T, Arch>;
 template <Real T>
@@ -98,6 +104,9 @@ GRAMIAN_INLINE Vec<T> load_as(const Source* from) {
 #if GRAMIAN_AVX2
   } else if constexpr (std::is_same_v<T, double> && std::is_same_v<Source, float>) {
     return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#elif GRAMIAN_AVX512
+  } else if constexpr (std::is_same_v<T, double> && std::is_same_v<Source, float>) {
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
 #endif
   } else {
     T lanes[kLanes<T>];
@@ -218,22 +227,36 @@ GRAMIAN_INLINE void transpose(Vec<T> (&rows)[kLanes<T>]) {
 #endif
 }
 
+// A vector of 256 bits whose lanes have the same sum.
+#if GRAMIAN_AVX512
+GRAMIAN_INLINE __m256d folded(Vec<double> v) {
+  return _mm256_add_pd(_mm512_castpd512_pd256(v), _mm512_extractf64x4_pd(v, 1));
+}
+GRAMIAN_INLINE __m256 folded(Vec<float> v) {
+  return _mm256_add_ps(_mm512_castps512_ps256(v), _mm512_extractf32x8_ps(v, 1));
+}
+#elif GRAMIAN_AVX2
+GRAMIAN_INLINE __m256d folded(Vec<double> v) { return v; }
+GRAMIAN_INLINE __m256 folded(Vec<float> v) { return v; }
+#endif
+
 // The sums of the lanes of four vectors, which together cost little more than one.
 template <Real T>
-GRAMIAN_INLINE void store_sums(T* sums, Vec<T> a, Vec<T> b, Vec<T> c, Vec<T> d) {
-#if GRAMIAN_AVX2
+GRAMIAN_INLINE void store_sums(T* sums, Vec<T> v0, Vec<T> v1, Vec<T> v2, Vec<T> v3) {
+#if GRAMIAN_AVX2 || GRAMIAN_AVX512
+  const auto a = folded(v0), b = folded(v1), c = folded(v2), d = folded(v3);
   if constexpr (sizeof(T) == 8) {
     const __m256d ab = _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
     const __m256d cd = _mm256_add_pd(_mm256_unpacklo_pd(c, d), _mm256_unpackhi_pd(c, d));
-    _mm256_storeu_pd(sums, _mm256_add_pd(_mm256_permute2f128_pd(ab, cd, 0x21),
-                                         _mm256_blend_pd(ab, cd, 0b1100)));
+    _mm256_storeu_pd(
+        sums, _mm256_add_pd(_mm256_permute2f128_pd(ab, cd, 0x21), _mm256_blend_pd(ab, cd, 0b1100)));
   } else {
     const __m256 halves = _mm256_hadd_ps(_mm256_hadd_ps(a, b), _mm256_hadd_ps(c, d));
     _mm_storeu_ps(sums,
                   _mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1)));
   }
 #else
-  for (const Vec<T>& v : {a, b, c, d}) *sums++ = xsimd::reduce_add(v);
+  for (const Vec<T>& v : {v0, v1, v2, v3}) *sums++ = xsimd::reduce_add(v);
 #endif
 }
 

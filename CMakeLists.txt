@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.24)
+project(gramian LANGUAGES CXX)
+
+set(GRAMIAN_ISAS "all" CACHE STRING "Instruction sets: all, native, or a list such as baseline,native")
+option(GRAMIAN_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${GRAMIAN_WERROR})
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+include(cpp/simd/levels.cmake)
+
+include_directories(cpp)
+if(MSVC)
+  add_compile_options(/W3 /fp:precise /utf-8)
+else()
+  # A product is fused only where the source says so; see simd/vec.hpp.
+  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+endif()
+
+# What has no vector loop compiles once, at baseline, and links into every module.
+file(GLOB shared_sources CONFIGURE_DEPENDS cpp/core/*.cpp cpp/drivers/*.cpp cpp/bindings/*.cpp)
+list(FILTER shared_sources EXCLUDE REGEX "entry\\.cpp$")
+add_library(shared OBJECT ${shared_sources})
+target_link_libraries(shared PUBLIC pybind11::module Threads::Threads)
+target_compile_definitions(shared PRIVATE
+  GRAMIAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS
+  cpp/blas/*.cpp cpp/factor/*.cpp cpp/spectral/*.cpp cpp/solve/*.cpp cpp/batch/*.cpp)
+foreach(level IN LISTS gramian_levels)
+  set(module _gramian_${level})
+  python_add_library(${module} MODULE WITH_SOABI cpp/bindings/entry.cpp ${kernel_sources})
+  target_compile_definitions(${module} PRIVATE GRAMIAN_ENTRY=PyInit_${module})
+  target_compile_options(${module} PRIVATE ${gramian_flags_${level}})
+  target_link_libraries(${module} PRIVATE shared xsimd)
+  install(TARGETS ${module} DESTINATION gramian/_native)
+endforeach()
+
+python_add_library(_cpu MODULE WITH_SOABI cpp/simd/cpu.cpp)
+target_link_libraries(_cpu PRIVATE xsimd)
+install(TARGETS _cpu DESTINATION gramian/_native)

@@ -1,0 +1,39 @@
+// Small matrices, one per SIMD lane, without packing, threads or allocation. A matrix gets the same
+// bits alone as in a stack.
+//
+// These kernels serve the ordinary case only. They leave whatever is singular, badly scaled or not
+// finite to the general ones, so that the rules for those stand in one place.
+#pragma once
+
+#include "core/any_matrix.hpp"
+#include "core/function_ref.hpp"
+#include "solve/determinant.hpp"
+
+namespace gramian::batch {
+
+inline constexpr Index kMostRows = 16;  // and columns, and right-hand sides
+
+// Matrices [begin, end) of a stack, and whom to call for one that must be done again.
+struct Share {
+  Index begin, end;
+  FunctionRef<void(Index)> redo;
+};
+
+template <Real T>
+void solve(const Stack& a, const Stack& b, const Stack& x, Share share);
+
+template <Real T>
+void invert(const Stack& a, const Stack& inverse, Share share);
+
+template <Real T>
+void determinant(const Stack& a, FunctionRef<void(Index, Determinant)> found, Share share);
+
+// Of the triangle `part`, written to the same triangle.
+template <Real T>
+void cholesky(const Stack& a, Part part, const Stack& factor, Share share);
+
+// `q` may have no columns.
+template <Real T>
+void qr(const Stack& a, const Stack& q, const Stack& r, Share share);
+
+}  // namespace gramian::batch

@@ -1,0 +1,83 @@
+// NumPy arrays as stacks of matrices. A small call has under a microsecond to spend here, so these
+// read the array's own fields and allocate nothing but the results.
+#pragma once
+
+#include <pybind11/numpy.h>
+
+#include <optional>
+
+#include "core/any_matrix.hpp"
+
+namespace gramian::bindings {
+
+namespace py = pybind11;
+
+inline constexpr int kMostAxes = 64;  // NumPy's own limit
+
+// An argument that kernels can read as it lies: a plain, aligned ndarray of a type that they know.
+// Its last `core` axes are a matrix (2), a column (1) or a number (0).
+class Operand {
+ public:
+  // Anything else gives an Operand that is false.
+  Operand(py::handle object, int core);
+
+  explicit operator bool() const { return array_ != nullptr; }
+  const AnyMatrix& matrix() const { return matrix_; }
+  bool is_square() const { return matrix_.rows == matrix_.cols; }
+  int core() const { return core_; }
+  std::span<const py::ssize_t> batch_shape() const;
+  std::span<const py::ssize_t> batch_strides() const;
+
+ private:
+  const py::detail::PyArray_Proxy* array_ = nullptr;
+  int core_;
+  AnyMatrix matrix_;
+};
+
+// A right-hand side: one axis makes it a column, as in NumPy.
+Operand right_hand_side(py::handle object);
+
+// The leading axes that all the arguments of a call broadcast to.
+class Batch {
+ public:
+  explicit Batch(const Operand& first);
+
+  // False if the shapes do not broadcast.
+  bool include(const Operand& other);
+  std::span<const py::ssize_t> shape() const {
+    return {shape_ + kMostAxes - ndim_, std::size_t(ndim_)};
+  }
+
+ private:
+  py::ssize_t shape_[kMostAxes];  // right-aligned, as broadcasting is
+  int ndim_ = 0;
+};
+
+// An operand as a stack over the whole batch, with its axes merged where strides allow.
+class Input : public Stack {
+ public:
+  Input(const Operand& operand, const Batch& batch);
+  Input(const Input&) = delete;
+
+ private:
+  Axis storage_[kMostAxes];
+};
+
+// A new array in C order: the batch's axes, then `core`.
+class Output : public Stack {
+ public:
+  Output(const Batch& batch, std::initializer_list<Index> core, Dtype dtype);
+  Output(const Output&) = delete;
+
+  // The array, or a NumPy scalar if it has no axes.
+  py::object result() const;
+
+ private:
+  py::object array_;
+  Axis axis_;
+};
+
+// An output with the core of `like`, but `rows` rows.
+Output output_like(const Batch& batch, const Operand& like, Index rows, Dtype dtype);
+
+}  // namespace gramian::bindings

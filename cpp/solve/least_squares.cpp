@@ -1,0 +1,118 @@
+#include "solve/least_squares.hpp"
+
+#include "blas/rows.hpp"
+#include "factor/condition.hpp"
+#include "factor/qr.hpp"
+#include "factor/tall_qr.hpp"
+#include "solve/minimum_norm.hpp"
+#include "solve/refinement.hpp"
+#include "spectral/singular_values.hpp"
+
+namespace gramian {
+namespace {
+
+constexpr double kEps = kEpsilon<double>;
+
+double default_cutoff(AnyMatrix a) { return kEps * double(std::max(a.rows, a.cols)); }
+
+Index count_above(std::span<const double> values, double rcond) {
+  return std::count_if(values.begin(), values.end(),
+                       [&](double s) { return s > rcond * values[0]; });
+}
+
+// The norm of each column of `m`, which has those of A; or zero for a column that is rounding
+// noise, being negligible both beside the largest and beside 1.
+void measure_columns(ConstMatrix<double> m, AnyMatrix a, std::span<double> norms) {
+  visit_rows_in_parallel<double>(
+      m.transposed(), [&](Index j, const double* column) { norms[j] = norm(column, m.rows); });
+  const double largest = max_abs(norms.data(), m.cols), ones = std::sqrt(double(a.rows));
+  const double noise = default_cutoff(a) * std::min(largest, ones);
+  for (double& norm : norms) norm = norm > noise ? norm : 0;
+}
+
+// An estimate of the 2-norm condition number of R with unit columns.
+double scaled_condition(ConstMatrix<double> r, std::span<const double> norms, Matrix<double> work) {
+  const Index n = r.cols;
+  if (std::count(norms.begin(), norms.end(), 0.0)) return kLargest<double>;
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = i; j < n; ++j) work.at(i, 0)[j] = r.at(i, 0)[j] / norms[j];
+  }
+  return 1 / smallest_singular_value(upper(work), Scratch<double>(n));
+}
+
+Verdict solve_tall(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastSquares& result) {
+  const Index n = a.cols;
+  const ScratchMatrix<double> top(n, n + b.cols);
+  const Matrix<double> r = top.left(n), c = top.cols_from(n);
+  reduce_rows<double>(a, b, top, result.squared_residuals);
+  if (!is_finite<double>(r)) return {Verdict::non_finite};
+
+  const Scratch<double> norms(n);
+  measure_columns(r, a, norms);
+  double condition = 0;
+  {
+    const ScratchMatrix<double> work(n, n);
+    copy<double>(r, work);
+    singular_values(work, result.singular_values);
+    condition = result.singular_values[0] / result.singular_values[n - 1];
+    if (!(condition < kWellConditioned)) condition = scaled_condition(r, norms, work);
+  }
+
+  // The estimate can be low, and unit columns can have a 2-norm of up to √n.
+  const bool plainly_full = 10 * std::sqrt(double(n)) * condition * default_cutoff(a) < 1;
+  result.rank = rcond          ? count_above({result.singular_values, std::size_t(n)}, *rcond)
+                : plainly_full ? n
+                               : solve_minimum_norm(r, c, norms, default_cutoff(a), result.x);
+  if (result.rank < n) return {};
+  copy(c, result.x);
+  solve(upper(r), result.x);
+  refine_least_squares(a, b, r, condition, result.x);
+  return {};
+}
+
+// With Aᵀ = QR and full rank, the answer is Q R⁻ᵀ B.
+Verdict solve_wide(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastSquares& result) {
+  const Index m = a.rows, n = a.cols;
+  const double* const s = result.singular_values;
+  const Scratch<double> norms(n);
+  {
+    const ScratchMatrix<double> vectors(n, m), r(m, m);
+    const Couplings<double> couplings(m);
+    copy<double>(a.transposed(), vectors);
+    const Reflectors<double> q = factor_qr<double>(vectors, r, couplings);
+    if (!is_finite<double>(r)) return {Verdict::non_finite};
+
+    copy(b, result.x.top(m));
+    fill(result.x.rows_from(m), 0);
+    solve(upper(r.view()).transposed(), result.x.top(m));
+    q.apply(result.x);
+    singular_values(r, result.singular_values);
+  }
+  // Columns of very different sizes make A look ill-conditioned and cost that formula its digits.
+  result.rank = count_above({s, std::size_t(m)}, rcond.value_or(1e-6));
+  if (rcond || result.rank == m) return {};
+
+  const ScratchMatrix<double> whole(m, n + b.cols);
+  copy(a, whole.left(n));
+  copy(b, whole.cols_from(n));
+  measure_columns(whole.left(n), a, norms);
+  result.rank =
+      solve_minimum_norm(whole.left(n), whole.cols_from(n), norms, default_cutoff(a), result.x);
+  return {};
+}
+
+}  // namespace
+
+Verdict solve_least_squares(AnyMatrix a, AnyMatrix b, std::optional<double> rcond,
+                            LeastSquares& result) {
+  result.rank = 0;
+  if (a.size() == 0) {
+    fill(result.x, 0);
+    reduce_rows<double>(a.block(0, 0, a.rows, 0), b, {nullptr, 0, b.cols},
+                        result.squared_residuals);
+    return {};
+  }
+  return a.rows >= a.cols ? solve_tall(a, b, rcond, result) : solve_wide(a, b, rcond, result);
+}
+
+}  // namespace gramian

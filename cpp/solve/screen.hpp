@@ -1,0 +1,29 @@
+// The cheap test that every solve and inverse passes before it is trusted.
+//
+// Beside the user's system we solve A x = D p, where p is a fixed vector without structure and D
+// holds the rows' 1-norms. A large x hints that A is near singular, and a large residual that the
+// elimination was unstable. Only then is anything costly done.
+#pragma once
+
+#include <cmath>
+
+#include "core/matrix.hpp"
+
+namespace gramian::screen {
+
+// The largest ‖x‖∞ that raises no doubt. It leaves a factor of eps^(-1/3) for bad luck with p.
+template <Real T>
+inline T growth_limit(Index n) {
+  return T(sizeof(T) == 8 ? 0x1p35 : 0x1p16) / std::sqrt(T(n));
+}
+
+// The largest residual of a row, relative to its norm times ‖x‖∞.
+template <Real T>
+inline T residual_limit(Index n) {
+  return (6 + 2 * std::sqrt(T(n))) * kEpsilon<T>;
+}
+
+// The determinant scales rows whose norms differ by more than this, since they mislead pivoting.
+inline constexpr double kImbalance = 0x1p12;
+
+}  // namespace gramian::screen
