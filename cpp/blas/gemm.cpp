@@ -36,22 +36,33 @@ struct Target {
   }
 };
 
-// B as the micro-kernel reads it: the strip that starts at column j is at data + j * spacing.
+// The strip that starts at column j goes to packed + j * b.rows, and is as wide as its vectors.
 template <Real T>
-struct Strips {
-  const T* data;
-  Index spacing;
-  Index row_stride;  // zero when packed: then each strip is as wide as its vectors
-};
-
-template <Real T>
-Strips<T> pack_strips(ConstMatrix<T> b, T* packed) {
-  for (Index j = 0, width; j < b.cols; j += width) {
-    width = strip_width<T>(b.cols - j);
-    const Index stride = round_up(width, kLanes<T>);
-    copy(b.col_range(j, j + width), Matrix<T>{packed + j * b.rows, b.rows, width, stride, 1});
+void pack_strips(ConstMatrix<T> b, T* packed) {
+  // Contiguous rows are taken a few at a time across all the strips, so that memory is read in
+  // order, and the next few are asked for meanwhile.
+  const Index band = b.col_stride == 1 ? 4 : b.rows;
+  for (Index i = 0; i < b.rows; i += band) {
+    const Index end = std::min(i + band, b.rows);
+    for (Index j = 0, width; j < b.cols; j += width) {
+      width = strip_width<T>(b.cols - j);
+      const Matrix<T> strip{packed + j * b.rows, b.rows, width, round_up(width, kLanes<T>), 1};
+      if (b.col_stride != 1) {
+        copy(b.col_range(j, j + width), strip);
+        continue;
+      }
+      with_strip_shape<T>(width, [&]<int Vectors>(auto last) GRAMIAN_INLINE_LAMBDA {
+        for (Index k = i; k < end; ++k) {
+          GRAMIAN_UNROLL
+          for (int v = 0; v < Vectors; ++v) {
+            const T* from = b.data + k * b.row_stride + j + v * kLanes<T>;
+            prefetch(from + 2 * band * b.row_stride);
+            store(strip.at(k, v * kLanes<T>), v + 1 < Vectors ? load(from) : last.load(from));
+          }
+        }
+      });
+    }
   }
-  return {packed, b.rows, 0};
 }
 
 // The way out for a tile that the diagonal crosses, or whose rows are not contiguous.
@@ -94,7 +105,7 @@ GRAMIAN_INLINE void multiply_tile(Matrix<T> c, Target target, ConstMatrix<T> a, 
   }
 }
 
-// Asks, a little before each tile, for the rows of A and C that the next sweep will need.
+// Asks, a little before each tile, for the rows of A that the next sweep will need.
 template <Real T>
 class RowPrefetcher {
  public:
@@ -102,7 +113,11 @@ class RowPrefetcher {
       : rows_(rows), share_(round_up(ceil_div(rows.cols, steps), kLine)) {}
 
   GRAMIAN_INLINE void step() {
-    for (const Index end = std::min(next_ + share_, rows_.cols); next_ < end; next_ += kLine) {
+    const Index end = rows_.rows ? std::min(next_ + share_, rows_.cols) : 0;
+    if (rows_.row_stride == 1) {
+      for (; next_ < end; ++next_) prefetch(rows_.at(rows_.rows - 1, next_));
+    }
+    for (; next_ < end; next_ += kLine) {
       for (Index i = 0; i < rows_.rows; ++i) prefetch(rows_.at(i, next_));
     }
   }
@@ -113,53 +128,79 @@ class RowPrefetcher {
   Index share_, next_ = 0;
 };
 
-// Sweeps each group of kTileRows rows of A across the strips of B.
-template <Real T, bool Prefetch>
-void sweep(Matrix<T> c, Target target, ConstMatrix<T> a, Strips<T> b) {
-  const Index strips = Prefetch ? ceil_div(c.cols, kTileCols<T>) : 1;
+// Sweeps each group of kTileRows rows of A across the packed strips of B.
+template <Real T>
+void sweep(Matrix<T> c, Target target, ConstMatrix<T> a, const T* strips) {
+  const Index count = ceil_div(c.cols, kTileCols<T>);
   for (Index i = 0; i < c.rows; i += kTileRows) {
     const Index end = std::min(i + kTileRows, c.rows), next_end = std::min(end + kTileRows, c.rows);
-    RowPrefetcher<T> next_a(a.row_range(end, next_end), strips);
+    RowPrefetcher<T> next_a(a.row_range(end, next_end), count);
     for (Index j = 0, width; j < c.cols; j += width) {
       width = strip_width<T>(c.cols - j);
       const Matrix<T> tile = c.block(i, j, end - i, width);
       if (!target.at(i, j).includes_any(tile.rows, width)) continue;
-      if constexpr (Prefetch) {
-        next_a.step();
-        for (Index k = 0; k < tile.rows; ++k) {
-          prefetch(tile.at(k, width / 2));
-          prefetch(tile.at(k, width - 1));
-        }
+      next_a.step();
+      for (Index k = 0; k < tile.rows; ++k) {
+        prefetch(tile.at(k, 0));
+        prefetch(tile.at(k, width / 2));
+        prefetch(tile.at(k, width - 1));
       }
       with_strip_shape<T>(width, [&]<int Vectors>(auto last) GRAMIAN_INLINE_LAMBDA {
-        multiply_tile<T, Vectors>(tile, target.at(i, j), a.row_range(i, end),
-                                  b.data + j * b.spacing,
-                                  b.row_stride ? b.row_stride : Vectors * kLanes<T>, last);
+        multiply_tile<T, Vectors>(tile, target.at(i, j), a.row_range(i, end), strips + j * a.cols,
+                                  Vectors * kLanes<T>, last);
       });
     }
+  }
+}
+
+// For operands that are in the cache already. Tiles are short here, so whole ones get a loop of
+// their own, in which their height is a constant.
+template <Real T>
+void multiply_in_place(Matrix<T> c, Target target, ConstMatrix<T> a, ConstMatrix<T> b) {
+  for (Index j = 0, width; j < c.cols; j += width) {
+    width = strip_width<T>(c.cols - j);
+    with_strip_shape<T>(width, [&]<int Vectors>(auto last) {
+      const auto tile = [&](Index i, Index rows, Target where) GRAMIAN_INLINE_LAMBDA {
+        multiply_tile<T, Vectors>(c.block(i, j, rows, width), where, a.block(i, 0, rows, a.cols),
+                                  b.at(0, j), b.row_stride, last);
+      };
+      Index i = 0;
+      if (target.part == Part::all && target.update == Update::subtract && c.col_stride == 1) {
+        for (; i + kTileRows <= c.rows; i += kTileRows)
+          tile(i, kTileRows, {Update::subtract, Part::all});
+      }
+      for (; i < c.rows; i += kTileRows) {
+        const Index rows = std::min<Index>(kTileRows, c.rows - i);
+        if (target.at(i, j).includes_any(rows, width)) tile(i, rows, target.at(i, j));
+      }
+    });
   }
 }
 
 template <Real T>
 void multiply_packed(Matrix<T> c, Target target, ConstMatrix<T> a, ConstMatrix<T> b) {
   const Scratch<T> packed_b(b.rows * round_up(b.cols, kLanes<T>));
-  const Strips<T> strips = pack_strips(b, packed_b.data());
-  if (std::abs(a.col_stride) == 1) return sweep<T, true>(c, target, a, strips);
+  T* const strips = packed_b.data();
+  pack_strips(b, strips);
+  // Columns that are a multiple of 512 bytes apart would crowd into a few sets of the cache.
+  const bool spreads = a.row_stride == 1 && a.col_stride * sizeof(T) % 512 != 0;
+  if (std::abs(a.col_stride) == 1 || spreads) return sweep(c, target, a, strips);
 
   const ScratchMatrix<T> packed_a(kBlockRows, a.cols, Order::column_major);
   for (Index i = 0; i < c.rows; i += kBlockRows) {
     const Index end = std::min(i + kBlockRows, c.rows);
     if (!target.at(i, 0).includes_any(end - i, c.cols)) continue;
     copy(a.row_range(i, end), packed_a.top(end - i));
-    sweep<T, true>(c.row_range(i, end), target.at(i, 0), packed_a.top(end - i), strips);
+    sweep(c.row_range(i, end), target.at(i, 0), packed_a.top(end - i), strips);
   }
 }
 
 // Packing pays only if B is reused often and would not stay in the L1 cache where it lies.
 template <Real T>
 bool reads_in_place(ConstMatrix<T> a, ConstMatrix<T> b) {
-  if (b.col_stride != 1 || b.row_stride == 0) return false;
-  return a.rows <= 2 * kTileRows || (a.rows <= 128 && b.size() * sizeof(T) <= (16 << 10));
+  if (b.col_stride != 1) return false;
+  const bool cached = a.rows * (a.cols + b.cols) * Index(sizeof(T)) <= tuning::kLevel2Bytes / 2;
+  return a.rows <= 2 * kTileRows || (cached && b.size() * sizeof(T) <= (16 << 10));
 }
 
 template <Real T>
@@ -179,7 +220,7 @@ void multiply_serial(Matrix<T> c, Target target, ConstMatrix<T> a, ConstMatrix<T
       const ConstMatrix<T> a_block = a.col_range(k, std::min(k + depth, a.cols));
       const ConstMatrix<T> b_block = b.block(k, j, a_block.cols, c_block.cols);
       if (reads_in_place<T>(a_block, b_block)) {
-        sweep<T, false>(c_block, block_target, a_block, {b_block.data, 1, b_block.row_stride});
+        multiply_in_place(c_block, block_target, a_block, b_block);
       } else {
         multiply_packed(c_block, block_target, a_block, b_block);
       }
@@ -195,7 +236,7 @@ template <Real T>
 void gemm(Matrix<T> c, Update update, ConstMatrix<T> a, ConstMatrix<T> b, Part part) {
   if (c.empty()) return;
   if (a.cols == 0) {
-    if (update == Update::assign) sweep<T, false>(c, {update, part}, a, {b.data, 0, 0});
+    if (update == Update::assign) multiply_in_place(c, {update, part}, a, {});
     return;
   }
   if (part == Part::all && c.cols == 1) return gemv(c, update, a, b);
@@ -209,7 +250,7 @@ void gemm(Matrix<T> c, Update update, ConstMatrix<T> a, ConstMatrix<T> b, Part p
   }
 
   const Target target{update, part};
-  const double work = 2.0 * double(c.size()) * double(a.cols);
+  const double work = 2.0 * double(a.size()) * double(std::max<Index>(c.cols, 8));
   if (work < 2 * kParallelWork || available_threads() == 1) return multiply_serial(c, target, a, b);
 
   // Columns are split first, since tasks that split rows each pack the same B.

@@ -3,7 +3,7 @@
 #include "blas/copy.hpp"
 #include "core/thread_pool.hpp"
 #include "core/workspace.hpp"
-#include "simd/vec.hpp"
+#include "simd/shuffle.hpp"
 
 namespace gramian {
 namespace {

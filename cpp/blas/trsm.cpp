@@ -12,7 +12,6 @@ namespace gramian {
 namespace {
 
 using tuning::kTriangularLeaf;
-constexpr Index kVectorLeaf = 8;
 
 // `b` has contiguous rows. Solved rows also go to `strip`, where later tiles find them packed.
 template <Real T>
@@ -49,7 +48,7 @@ void solve_leaf(Triangle<T> t, Matrix<T> b) {
   for (Index j = 0, width; j < b.cols; j += width) {
     width = strip_width<T>(b.cols - j);
     const Matrix<T> columns = b.col_range(j, j + width);
-    const bool in_place = b.col_stride == 1;
+    const bool in_place = b.has_contiguous_rows();
     const Matrix<T> x = in_place ? columns : Matrix<T>{staging, n, width, kTileCols<T>, 1};
     if (!in_place) copy(columns, x);
     solve_strip(l, reciprocals, backwards ? x.reversed_rows() : x, strip);
@@ -58,38 +57,21 @@ void solve_leaf(Triangle<T> t, Matrix<T> b) {
 }
 
 template <Real T>
-void solve_vector_leaf(Triangle<T> t, Matrix<T> b) {
-  const ConstMatrix<T> l = t.part == Part::upper ? t.matrix.reversed() : t.matrix;
-  if (t.part == Part::upper) b = b.reversed_rows();
-  T x[kVectorLeaf];
-  GRAMIAN_UNROLL
-  for (Index i = 0; i < kVectorLeaf; ++i) {
-    if (i >= l.rows) break;
-    x[i] = b(i, 0);
-    GRAMIAN_UNROLL
-    for (Index k = 0; k < i; ++k) x[i] = neg_mul_add(l(i, k), x[k], x[i]);
-    if (t.diagonal == Diagonal::stored) x[i] /= l(i, i);
-    b(i, 0) = x[i];
-  }
-}
-
-template <Real T>
-void solve_recursively(Triangle<T> t, Matrix<T> b, bool is_vector) {
+void solve_recursively(Triangle<T> t, Matrix<T> b) {
   const Index n = t.size();
-  if (is_vector && n <= kVectorLeaf) return solve_vector_leaf(t, b);
-  if (!is_vector && n <= kTriangularLeaf) return solve_leaf(t, b);
+  if (n <= kTriangularLeaf) return solve_leaf(t, b);
 
-  const Index half = round_up(n / 2, is_vector ? kVectorLeaf : 24);
+  const Index half = round_up(n / 2, 24);
   const auto [t00, t01, t10, t11] = t.matrix.split(half);
   const Matrix<T> b0 = b.top(half), b1 = b.rows_from(half);
   if (t.part == Part::lower) {
-    solve_recursively(t.range(0, half), b0, is_vector);
+    solve_recursively(t.range(0, half), b0);
     subtract_product(b1, t10, b0);
-    solve_recursively(t.range(half, n), b1, is_vector);
+    solve_recursively(t.range(half, n), b1);
   } else {
-    solve_recursively(t.range(half, n), b1, is_vector);
+    solve_recursively(t.range(half, n), b1);
     subtract_product(b0, t01, b1);
-    solve_recursively(t.range(0, half), b0, is_vector);
+    solve_recursively(t.range(0, half), b0);
   }
 }
 
@@ -98,16 +80,14 @@ void solve_recursively(Triangle<T> t, Matrix<T> b, bool is_vector) {
 template <Real T>
 void solve(Triangle<T> t, Matrix<T> b) {
   if (b.empty()) return;
-  if (b.cols == 1) return solve_recursively(t, b, true);
 
   // Many columns are independent tasks. Few leave the threads to the products. The division
   // depends on shape alone, because a last task of one column sums in another order.
   const double work = double(t.size()) * double(b.size());
-  if (work < kParallelWork || b.cols < 8 * kTileCols<T>) return solve_recursively(t, b, false);
+  if (work < kParallelWork || b.cols < 8 * kTileCols<T>) return solve_recursively(t, b);
   const Index tasks = round_up(ceil_div(b.cols, 2 * tuning::kBlockCols<T>), 2);
-  parallel_ranges(
-      b.cols, round_up(ceil_div(b.cols, tasks), kTileCols<T>), work,
-      [&](Index begin, Index end) { solve_recursively(t, b.col_range(begin, end), false); });
+  parallel_ranges(b.cols, round_up(ceil_div(b.cols, tasks), kTileCols<T>), work,
+                  [&](Index begin, Index end) { solve_recursively(t, b.col_range(begin, end)); });
 }
 
 template void solve(Triangle<float>, Matrix<float>);

@@ -1,7 +1,7 @@
 // Operations on contiguous vectors.
 #pragma once
 
-#include "simd/vec.hpp"
+#include "simd/shuffle.hpp"
 
 namespace gramian {
 
@@ -51,7 +51,7 @@ inline bool all_finite(const T* x, Index n) {
 template <Real T>
 inline T max_abs(const T* x, Index n) {
   const auto larger = [](Vec<T> a, Vec<T> b) { return xsimd::max(a, b); };
-  return xsimd::reduce_max(fold<T>(
+  return largest_lane<T>(fold<T>(
       n, [&](Vec<T> top, Index i, auto lanes) { return larger(top, abs(lanes.load(x + i))); },
       larger));
 }

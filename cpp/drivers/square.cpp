@@ -21,11 +21,9 @@ void solve(Job& job, const Stack& a, const Stack& b, const Stack& x) {
     for_each_matrix(
         a, b.first.cols, [&](batch::Share share) { batch::solve<T>(a, b, x, share); },
         [&](Index i) {
-          const CheckedLU<T> lu(a[i]);
-          job.report(i, lu.verdict());
           produce<T>(x[i], [&](Matrix<T> solution) {
             copy(b[i], solution);
-            lu.solve(solution);
+            job.report(i, CheckedLU<T>(a[i], solution).verdict());
           });
         });
   });

@@ -7,7 +7,6 @@
 #include "blas/tile.hpp"
 #include "core/workspace.hpp"
 #include "factor/lookahead.hpp"
-#include "factor/unblocked.hpp"
 
 namespace gramian {
 namespace {
@@ -15,18 +14,33 @@ namespace {
 // The diagonal block of a tile's rows, which every tile of those rows is solved against.
 template <Real T>
 struct DiagonalBlock {
-  T entries[kTileRows * kTileRows], reciprocals[kTileRows];
-  Matrix<T> l;
+  T entries[kTileRows][kTileRows], reciprocals[kTileRows];
 
-  GRAMIAN_NOINLINE Status factor(ConstMatrix<T> u) {
-    // Padding with the identity makes the size a constant, so that the loops unroll.
-    const Matrix<T> padded{entries, kTileRows, kTileRows, 1, kTileRows};
-    if (u.rows < kTileRows) unblocked::set_identity(padded);
-    l = padded.block(0, 0, u.rows, u.rows);
-    for (Index i = 0; i < u.rows; ++i) std::copy_n(u.at(i, 0), u.rows, l.at(0, i));
-    const auto failed = Index(unblocked::factor_cholesky(padded));
-    for (Index i = 0; i < kTileRows; ++i) reciprocals[i] = 1 / padded(i, i);
-    return failed < u.rows ? Status{failed} : Status{};
+  Matrix<T> l(Index size) { return {entries[0], size, size, 1, kTileRows}; }
+
+  // Each pivot waits for the last, so the square roots are kept out of that chain. Padding with
+  // the identity makes every loop a constant one, which unrolls into registers.
+  GRAMIAN_NOINLINE Status factor(const T* u, Index stride, Index size) {
+    T a[kTileRows][kTileRows];
+    GRAMIAN_UNROLL
+    for (int j = 0; j < kTileRows; ++j) {
+      GRAMIAN_UNROLL
+      for (int i = 0; i <= j; ++i) a[i][j] = j < size ? u[i * stride + j] : T(i == j);
+    }
+    GRAMIAN_UNROLL
+    for (int k = 0; k < kTileRows; ++k) {
+      if (a[k][k] <= 0) return {k};
+      entries[k][k] = std::sqrt(a[k][k]);
+      reciprocals[k] = 1 / entries[k][k];
+      GRAMIAN_UNROLL
+      for (int i = k + 1; i < kTileRows; ++i) {
+        const T multiplier = a[k][i] / a[k][k];
+        entries[k][i] = a[k][i] * reciprocals[k];
+        GRAMIAN_UNROLL
+        for (int j = i; j < kTileRows; ++j) a[i][j] = neg_mul_add(multiplier, a[k][j], a[i][j]);
+      }
+    }
+    return {};
   }
 };
 
@@ -37,7 +51,6 @@ Status factor_by_tiles(Matrix<T> u) {
   const Index n = u.rows;
   for (Index i = 0; i < n; i += kTileRows) {
     const Index rows = std::min<Index>(kTileRows, n - i);
-    const Matrix<T> corner = u.block(i, i, rows, rows);
     DiagonalBlock<T> diagonal;
     Status status;
     for (Index j = i, width; j < n && status; j += width) {
@@ -54,14 +67,15 @@ Status factor_by_tiles(Matrix<T> u) {
         });
         if (j == i) {
           tile.visit(rows, last, save);
-          status = diagonal.factor(corner);
+          status = diagonal.factor(first, u.row_stride, rows);
         }
-        tile.solve_lower(diagonal.l, diagonal.reciprocals);
+        if (!status) return;
+        tile.solve_lower(diagonal.l(rows), diagonal.reciprocals);
         tile.visit(rows, last, save);
       });
     }
     if (!status) return status.shifted(i);
-    for (Index r = 0; r < rows; ++r) std::copy_n(diagonal.l.at(0, r), rows, corner.at(r, 0));
+    for (Index r = 0; r < rows; ++r) u(i + r, i + r) = diagonal.entries[r][r];
   }
   return {};
 }
@@ -69,7 +83,7 @@ Status factor_by_tiles(Matrix<T> u) {
 template <Real T>
 Status factor_leaf(Matrix<T> a) {
   const ScratchMatrix<T> u(a.rows, a.rows);
-  copy(a.transposed(), u.view());
+  copy(a.transposed(), u.view(), Part::upper);
   const Status status = factor_by_tiles<T>(u);
   copy_triangle<T>(u.transposed(), a, Part::lower);
   return status;

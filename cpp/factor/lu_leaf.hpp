@@ -1,33 +1,41 @@
-// LU of a few columns. They are copied so that each is contiguous, and factored in Crout's order:
-// one pass per column divides the last one by its pivot, updates this one and finds its largest
-// entry. A pivot row moves out and leaves zeros behind, so the passes need no masks.
+// LU of a few columns, copied so that each is contiguous. One pass per column eliminates it and
+// finds the largest entry of the next. Only whole vectors are stored, because a vector that is
+// loaded soon after one of its entries was stored would stall.
 #pragma once
+
+#include <functional>
 
 #include "blas/vector.hpp"
 #include "core/status.hpp"
 #include "factor/padded_columns.hpp"
+#include "simd/lanes.hpp"
 #include "simd/tuning.hpp"
 
 namespace gramian::lu_leaf {
 
-// Finishes column J - 1 and updates column J. Returns the largest magnitude in the latter.
-template <Real T, int J, Index Width>
-GRAMIAN_INLINE T advance(Matrix<T> columns, const T (&head)[Width][Width], T divisor) {
-  Vec<T> u[J], largest(0);
+// Divides the first column by u[0], below row j, and subtracts it times u[k] from each of the
+// `Later` others. Returns the largest magnitude below row j of the second.
+template <Real T, int Later>
+GRAMIAN_INLINE T eliminate(Matrix<T> columns, Index j, const T* u) {
+  Vec<T> factors[Later + 1], largest(0);
   GRAMIAN_UNROLL
-  for (int k = 0; k < J; ++k) u[k] = Vec<T>(head[k][J]);
-  const Index stride = columns.col_stride;
-  for (T *row = columns.data, *end = row + columns.rows; row < end; row += kLanes<T>) {
-    const Vec<T> newest = load(row + (J - 1) * stride) / divisor;
-    Vec<T> x = load(row + J * stride);
+  for (int k = 0; k <= Later; ++k) factors[k] = Vec<T>(u[k]);
+  const auto step = [&](Index i, const auto& live) GRAMIAN_INLINE_LAMBDA {
+    T* const row = columns.data + i;
+    const Vec<T> l = live(load(row)) / factors[0];
+    store(row, l);
     GRAMIAN_UNROLL
-    for (int k = 0; k < J - 1; ++k) x = neg_mul_add(load(row + k * stride), u[k], x);
-    x = neg_mul_add(newest, u[J - 1], x);
-    store(row + (J - 1) * stride, newest);
-    store(row + J * stride, x);
-    largest = xsimd::max(largest, xsimd::abs(x));
-  }
-  return xsimd::reduce_max(largest);
+    for (int k = 1; k <= Later; ++k) {
+      Vec<T> x = neg_mul_add(l, factors[k], load(row + k * columns.col_stride));
+      if (k == 1) largest = xsimd::max(largest, xsimd::abs(x = live(x)));
+      store(row + k * columns.col_stride, x);
+    }
+  };
+  const Index first = round_down(j, kLanes<T>);
+  const auto below = lanes::numbers<T>() > T(j - first);
+  step(first, [&](Vec<T> x) { return xsimd::select(below, x, Vec<T>(0)); });
+  for (Index i = first + kLanes<T>; i < columns.rows; i += kLanes<T>) step(i, std::identity{});
+  return largest_lane<T>(largest);
 }
 
 template <Real T>
@@ -35,42 +43,31 @@ Status factor(Matrix<T> a, std::span<Index> swaps) {
   constexpr Index kWidth = tuning::kLuLeaf<T>;
   const PaddedColumns<T> padded(a);
   const Matrix<T> columns = padded;
-  alignas(kCacheLine) T head[kWidth][kWidth] = {}, u[kWidth][kWidth];
+  T head[kWidth][kWidth];  // the pivot rows, which leave the columns
   Status status;
-  T divisor = 1;
 
+  T largest = max_abs(columns.data, columns.rows);
   for (Index j = 0; j < a.cols; ++j) {
-    T largest = 0;
-    if (j == 0) {
-      largest = max_abs(columns.data, columns.rows);
-    } else {
-      with_constant<kWidth - 1>(
-          j, [&]<int J>() GRAMIAN_INLINE_LAMBDA { largest = advance<T, J>(columns, u, divisor); });
-    }
-    const Index pivot = swaps[j] =
-        std::clamp(find_magnitude(columns.at(0, j), columns.rows, largest), j, a.rows - 1);
+    const Index found = find_magnitude(columns.at(0, j), columns.rows, largest);
+    const Index pivot = swaps[j] = std::clamp(found, j, a.rows - 1);
+    const Index group = round_down(pivot, kLanes<T>);
+    const auto at_pivot = lanes::only<Vec<T>>(pivot - group);
     for (Index k = 0; k < a.cols; ++k) {
-      head[j][k] = columns(pivot, k);
-      columns(pivot, k) = columns(j, k);
-      columns(j, k) = 0;
+      T* const column = columns.at(0, k);
+      head[j][k] = column[pivot];
+      store(column + group, xsimd::select(at_pivot, Vec<T>(column[j]), load(column + group)));
     }
-    divisor = head[j][j];
-    if (divisor == 0) status = status.then({j}), divisor = 1;
 
-    // Row j of U. Only its entries right of the diagonal mean anything.
-    for (Index k = 0; k < kWidth; k += kLanes<T>) {
-      Vec<T> row = load(head[j] + k);
-      for (Index i = 0; i < j; ++i) row = neg_mul_add(Vec<T>(head[j][i]), load(u[i] + k), row);
-      store(u[j] + k, row);
-    }
+    const T diagonal = head[j][j];
+    if (diagonal == 0) status = status.then({j}), head[j][j] = 1;
+    with_constant<kWidth>(a.cols - j, [&]<int Count>() GRAMIAN_INLINE_LAMBDA {
+      largest = eliminate<T, Count - 1>(columns.cols_from(j), j, head[j] + j);
+    });
+    head[j][j] = diagonal;
   }
 
-  T* const last = columns.at(0, a.cols - 1);
-  for (Index i = 0; i < columns.rows; i += kLanes<T>) store(last + i, load(last + i) / divisor);
   copy(columns.top(a.rows), a);
-  for (Index i = 0; i < a.cols; ++i) {
-    for (Index k = 0; k < a.cols; ++k) a(i, k) = k > i ? u[i][k] : head[i][k];
-  }
+  copy(Matrix<T>{head[0], a.cols, a.cols, kWidth, 1}, a.top(a.cols));
   return status;
 }
 

@@ -9,11 +9,14 @@
 namespace gramian {
 namespace {
 
-// C -= V G⁻¹ Vᵀ C, or the same with Gᵀ.
+// C -= V G⁻¹ Vᵀ C, or the same with Gᵀ. The first `shallow` columns of C are zero below G's rows.
 template <Real T>
-void apply_panel(ConstMatrix<T> v, ConstMatrix<T> g, Matrix<T> c, Transpose transpose) {
+void apply_panel(ConstMatrix<T> v, ConstMatrix<T> g, Matrix<T> c, Transpose transpose,
+                 Index shallow = 0) {
   const ScratchMatrix<T> w(v.cols, c.cols);
-  multiply<T>(w, v.transposed(), c);
+  if (shallow > 0)
+    multiply(w.left(shallow), v.top(g.rows).transposed(), c.top(g.rows).left(shallow));
+  multiply(w.cols_from(shallow), v.transposed(), c.cols_from(shallow));
   solve<T>(upper(g), w, transpose);
   subtract_product(c, v, w.view());
 }
@@ -36,10 +39,11 @@ void factor_panel(Matrix<T> a, Matrix<T> r, Matrix<T> g) {
 
 // The panel that starts at column `begin` and the rows of C that it acts on.
 template <Real T>
-void apply_panel_at(const Reflectors<T>& q, Index begin, Matrix<T> c, Transpose transpose) {
+void apply_panel_at(const Reflectors<T>& q, Index begin, Matrix<T> c, Transpose transpose,
+                    bool own_columns = false) {
   const Index width = std::min(q.couplings.cols, q.vectors.cols - begin);
   apply_panel(q.vectors.corner(begin).left(width), q.couplings.block(begin, 0, width, width),
-              c.rows_from(begin), transpose);
+              c.rows_from(begin), transpose, own_columns ? std::min(width, c.cols) : 0);
 }
 
 // Runs task(begin, end) over the columns of C, the last ones first since they can cost the most.
@@ -110,7 +114,7 @@ void Reflectors<T>::expand(Matrix<T> c) const {
   for_column_groups(*this, c.cols, [&](Index begin, Index end) {
     const Index width = couplings.cols;
     for (Index j = round_up(std::min(end, vectors.cols), width) - width; j >= 0; j -= width) {
-      apply_panel_at(*this, j, c.col_range(std::max(begin, j), end), Transpose::no);
+      apply_panel_at(*this, j, c.col_range(std::max(begin, j), end), Transpose::no, j >= begin);
     }
   });
 }

@@ -73,15 +73,20 @@ GRAMIAN_INLINE std::array<ScalarOf<V>, kLanesOf<V>> unpack(V v) {
   }
 }
 
+// 0, 1, 2, ...
+template <Real T>
+GRAMIAN_INLINE Vec<T> numbers() {
+  static constexpr T kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kNumbers);
+}
+
 // The mask that holds in one lane only.
 template <class V>
 GRAMIAN_INLINE MaskOf<V> only(Index lane) {
   if constexpr (Real<V>) {
     return true;
   } else {
-    static constexpr ScalarOf<V> kNumbers[] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                               8, 9, 10, 11, 12, 13, 14, 15};
-    return load(kNumbers) == V(ScalarOf<V>(lane));
+    return numbers<ScalarOf<V>>() == V(ScalarOf<V>(lane));
   }
 }
 

@@ -15,8 +15,10 @@ inline constexpr Index kTileCols = kTileVectors * kLanes<T>;
 
 // A product keeps kTileRows x kDepth of A in the L1 cache and kDepth x kBlockCols of B in L2.
 inline constexpr Index kDepth = 256;
+inline constexpr Index kLevel2Bytes = kVectorRegisters == 32 ? 1 << 20 : 1 << 19;
 template <Real T>
-inline constexpr Index kBlockCols = round_up(960 / sizeof(T), kTileCols<T>);
+inline constexpr Index kBlockCols =
+    round_up(kLevel2Bytes / 2 / kDepth / sizeof(T) * 15 / 16, kTileCols<T>);
 inline constexpr Index kBlockRows = 32;  // of A, packed at a time when its rows are strided
 
 inline constexpr Index kTriangularLeaf = 64;
@@ -34,7 +36,9 @@ constexpr Index panel_width(Index n) {
 }
 
 // A panel of reflectors also costs the square of its width to couple.
-constexpr Index qr_panel_width(Index n) { return n < 80 ? 8 : n < 300 ? 24 : n < 1200 ? 48 : 96; }
+constexpr Index qr_panel_width(Index n) {
+  return n < 80 ? 8 : n < 300 ? 24 : n < 1200 ? 48 : n < 2400 ? 96 : 144;
+}
 inline constexpr Index kPivotedQrPanel = 24;
 
 // Rows that a tall QR reduces at a time: few enough for a leaf to stay in the L1 cache.

@@ -207,59 +207,6 @@ GRAMIAN_INLINE void for_each_vector(Index begin, Index end, const Body& body) {
   if (i < end) body(i, FirstLanes<T>(end - i));
 }
 
-template <Real T>
-GRAMIAN_INLINE void transpose(Vec<T> (&rows)[kLanes<T>]) {
-#if GRAMIAN_AVX512 || GRAMIAN_EMULATED_BITS
-  // xsimd goes through memory at this width. Each perfect shuffle rotates the index by one bit.
-  constexpr Index half = kLanes<T> / 2;
-  GRAMIAN_UNROLL
-  for (Index round = 1; round < kLanes<T>; round *= 2) {
-    Vec<T> next[kLanes<T>];
-    GRAMIAN_UNROLL
-    for (Index i = 0; i < half; ++i) {
-      next[2 * i] = xsimd::zip_lo(rows[i], rows[i + half]);
-      next[2 * i + 1] = xsimd::zip_hi(rows[i], rows[i + half]);
-    }
-    std::copy_n(next, kLanes<T>, rows);
-  }
-#else
-  xsimd::transpose(rows, rows + kLanes<T>);
-#endif
-}
-
-// A vector of 256 bits whose lanes have the same sum.
-#if GRAMIAN_AVX512
-GRAMIAN_INLINE __m256d folded(Vec<double> v) {
-  return _mm256_add_pd(_mm512_castpd512_pd256(v), _mm512_extractf64x4_pd(v, 1));
-}
-GRAMIAN_INLINE __m256 folded(Vec<float> v) {
-  return _mm256_add_ps(_mm512_castps512_ps256(v), _mm512_extractf32x8_ps(v, 1));
-}
-#elif GRAMIAN_AVX2
-GRAMIAN_INLINE __m256d folded(Vec<double> v) { return v; }
-GRAMIAN_INLINE __m256 folded(Vec<float> v) { return v; }
-#endif
-
-// The sums of the lanes of four vectors, which together cost little more than one.
-template <Real T>
-GRAMIAN_INLINE void store_sums(T* sums, Vec<T> v0, Vec<T> v1, Vec<T> v2, Vec<T> v3) {
-#if GRAMIAN_AVX2 || GRAMIAN_AVX512
-  const auto a = folded(v0), b = folded(v1), c = folded(v2), d = folded(v3);
-  if constexpr (sizeof(T) == 8) {
-    const __m256d ab = _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
-    const __m256d cd = _mm256_add_pd(_mm256_unpacklo_pd(c, d), _mm256_unpackhi_pd(c, d));
-    _mm256_storeu_pd(
-        sums, _mm256_add_pd(_mm256_permute2f128_pd(ab, cd, 0x21), _mm256_blend_pd(ab, cd, 0b1100)));
-  } else {
-    const __m256 halves = _mm256_hadd_ps(_mm256_hadd_ps(a, b), _mm256_hadd_ps(c, d));
-    _mm_storeu_ps(sums,
-                  _mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1)));
-  }
-#else
-  for (const Vec<T>& v : {v0, v1, v2, v3}) *sums++ = xsimd::reduce_add(v);
-#endif
-}
-
 GRAMIAN_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)
   __builtin_prefetch(address);

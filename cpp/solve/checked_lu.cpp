@@ -9,6 +9,8 @@
 namespace gramian {
 namespace {
 
+constexpr Index kMostRiders = 24;
+
 template <Real T>
 bool in_safe_range(std::span<const T> norms) {
   return std::all_of(norms.begin(), norms.end(), [](T norm) { return lanes::is_safe(norm); });
@@ -23,17 +25,20 @@ bool is_balanced(std::span<const T> norms) {
 }  // namespace
 
 template <Real T>
-CheckedLU<T>::CheckedLU(AnyMatrix a)
+CheckedLU<T>::CheckedLU(AnyMatrix a, Matrix<T> b)
     : a_(a), factors_(a.rows, a.rows), swaps_(a.rows), row_norms_(a.rows) {
   if (a.rows == 0) return;
   load();
-  if (!in_safe_range<T>(row_norms_)) {
+  if (in_safe_range<T>(row_norms_)) {
+    const Matrix<T> riders = b.cols < kMostRiders ? b : Matrix<T>{};
+    const Status status = factor_lu<T>(factors_, swaps_);
+    const Probe result = status ? probe(riders) : Probe{};
+    if (!result.passed()) verdict_ = examine(status, result.stable);
+    if (result.passed() && !riders.empty()) return;
+  } else {
     verdict_ = is_finite<T>(factors_) ? examine({}, false) : Verdict{Verdict::non_finite};
-    return;
   }
-  const Status status = factor_lu<T>(factors_, swaps_);
-  const Probe result = status ? probe() : Probe{};
-  if (!result.stable || !result.tame) verdict_ = examine(status, result.stable);
+  if (!b.empty()) solve(b);
 }
 
 template <Real T>
@@ -45,13 +50,16 @@ void CheckedLU<T>::load() {
   });
 }
 
-// Of the matrix that was factored, scaled or not.
+// Of the matrix that was factored, scaled or not. If it passes, the riders are solved too.
 template <Real T>
-auto CheckedLU<T>::probe() const -> Probe {
-  const Index n = a_.rows;
-  const Scratch<T> x(n), residuals(n);
-  for (Index i = 0; i < n; ++i) x[i] = residuals[i] = probe_entry<T>(i) * row_norms_[i];
-  LU<T>{factors_, swaps_}.solve(x.column());
+auto CheckedLU<T>::probe(Matrix<T> riders) const -> Probe {
+  const Index n = a_.rows, k = riders.cols, stride = padded_stride<T>(k + 1);
+  const Scratch<T> x(n), residuals(n), room(n * stride);
+  const Matrix<T> sides{room.data(), n, k + 1, stride, 1};
+  copy(riders, sides.left(k));
+  for (Index i = 0; i < n; ++i) sides(i, k) = residuals[i] = probe_entry<T>(i) * row_norms_[i];
+  LU<T>{factors_, swaps_}.solve(sides);
+  for (Index i = 0; i < n; ++i) x[i] = sides(i, k);
   if (!all_finite(x.data(), n)) return {};
   const T growth = max_abs(x.data(), n);
 
@@ -67,7 +75,9 @@ auto CheckedLU<T>::probe() const -> Probe {
   const T limit = screen::residual_limit<T>(n) * growth;
   bool stable = true;
   for (Index i = 0; i < n; ++i) stable &= std::abs(residuals[i]) <= limit * row_norms_[i];
-  return {stable, growth <= screen::growth_limit<T>(n)};
+  const Probe result{stable, growth <= screen::growth_limit<T>(n)};
+  if (result.passed()) copy(sides.left(k), riders);
+  return result;
 }
 
 template <Real T>

@@ -17,7 +17,8 @@ namespace gramian {
 template <Real T>
 class CheckedLU {
  public:
-  explicit CheckedLU(AnyMatrix a);
+  // Also overwrites B with A⁻¹B, which for a few columns costs nothing beside the screen.
+  explicit CheckedLU(AnyMatrix a, Matrix<T> b = {});
 
   Verdict verdict() const { return verdict_; }
   // Both give NaN where the verdict has no answer.
@@ -27,6 +28,7 @@ class CheckedLU {
  private:
   struct Probe {
     bool stable, tame;
+    bool passed() const { return stable && tame; }
   };
   struct Orthogonal {
     explicit Orthogonal(Matrix<T> a)
@@ -37,7 +39,7 @@ class CheckedLU {
   };
 
   void load();
-  Probe probe() const;
+  Probe probe(Matrix<T> riders = {}) const;
   Verdict examine(Status status, bool stable);
 
   AnyMatrix a_;
