@@ -15,8 +15,7 @@ void cholesky(const Stack& a, Part part, const Stack& factor, Share share) {
                       const V failed = unblocked::factor_cholesky(matrix);
                       unblocked::zero_above_diagonal(matrix);
                       if (part == Part::upper) unblocked::transpose(matrix);
-                      group.scatter(matrix, factor);
-                      return failed == V(T(n));
+                      return group.deliver(failed == V(T(n)), matrix, factor);
                     });
 }
 

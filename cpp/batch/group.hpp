@@ -43,6 +43,12 @@ struct Group {
     }
   }
 
+  // A lone matrix may share memory with its result, which must then wait for the general kernel.
+  GRAMIAN_INLINE MaskOf<V> deliver(MaskOf<V> passed, Matrix<V> from, const Stack& to) const {
+    if (kWidth > 1 || lanes::bits(passed)) scatter(from, to);
+    return passed;
+  }
+
   // Calls act(index) for each matrix whose lane is not set.
   template <class Act>
   GRAMIAN_INLINE void unless(MaskOf<V> mask, const Act& act) const {
@@ -54,10 +60,8 @@ struct Group {
  private:
   // If both sides hold their entries in one run, the move is a single transposition.
   static bool is_flat(const Stack& stack, Matrix<V> m) {
-    const auto in_one_run = [](const auto& a) {
-      return (a.col_stride == 1 || a.cols == 1) && (a.row_stride == a.cols || a.rows == 1);
-    };
-    return kWidth > 1 && stack.axes.size() == 1 && in_one_run(stack.first) && in_one_run(m);
+    return kWidth > 1 && stack.axes.size() == 1 && stack.first.is_one_run() &&
+           m.row_stride == m.cols;
   }
   AnyMatrix flat(const Stack& stack) const {
     const AnyMatrix m = stack[first];

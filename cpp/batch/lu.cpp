@@ -71,25 +71,21 @@ void solve(const Stack& a, const Stack& b, const Stack& x, Share share) {
         const Matrix<V> matrix = rooms[0].matrix(n, n), rhs = rooms[1].matrix(n, b.first.cols);
         group.gather(a, matrix);
         group.gather(b, rhs);
-        const MaskOf<V> passed = solve_screened(matrix, rhs);
-        group.scatter(rhs, x);
-        return passed;
+        return group.deliver(solve_screened(matrix, rhs), rhs, x);
       });
 }
 
 // Solving with Aᵀ makes XA - I small, as the general kernel does.
 template <Real T>
 void invert(const Stack& a, const Stack& inverse, Share share) {
-  for_each_group<T>(share, a.first.rows,
-                    [&]<class V>(Group<V> group, auto n) GRAMIAN_INLINE_LAMBDA {
-                      Room<V> rooms[2];
-                      const Matrix<V> matrix = rooms[0].matrix(n, n), x = rooms[1].matrix(n, n);
-                      group.gather(a, matrix);
-                      unblocked::set_identity(x);
-                      const MaskOf<V> passed = solve_screened(matrix.transposed(), x.transposed());
-                      group.scatter(x, inverse);
-                      return passed;
-                    });
+  for_each_group<T>(
+      share, a.first.rows, [&]<class V>(Group<V> group, auto n) GRAMIAN_INLINE_LAMBDA {
+        Room<V> rooms[2];
+        const Matrix<V> matrix = rooms[0].matrix(n, n), x = rooms[1].matrix(n, n);
+        group.gather(a, matrix);
+        unblocked::set_identity(x);
+        return group.deliver(solve_screened(matrix.transposed(), x.transposed()), x, inverse);
+      });
 }
 
 template <Real T>

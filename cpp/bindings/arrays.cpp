@@ -1,8 +1,7 @@
 #include "bindings/arrays.hpp"
 
 #include <bit>
-
-#include "core/workspace.hpp"
+#include <functional>
 
 namespace gramian::bindings {
 namespace {
@@ -46,12 +45,30 @@ std::span<const py::ssize_t> Operand::batch_strides() const {
   return {array_->strides, std::size_t(array_->nd - core_)};
 }
 
+bool Operand::is_writeable() const { return array_->flags & Api::NPY_ARRAY_WRITEABLE_; }
+
+bool Operand::can_be_reused(const Operand& other) const {
+  if (array_->nd != core_ || !is_writeable() || !(array_->flags & Api::NPY_ARRAY_F_CONTIGUOUS_))
+    return false;
+  if (!other) return true;
+  const auto extent = [](const AnyMatrix& m) {
+    const Index down = (m.rows - 1) * m.row_stride, across = (m.cols - 1) * m.col_stride;
+    return std::pair(m.shifted(std::min<Index>(down, 0) + std::min<Index>(across, 0)).data,
+                     m.shifted(std::max<Index>(down, 0) + std::max<Index>(across, 0) + 1).data);
+  };
+  const auto [begin, end] = extent(matrix_);
+  const auto [other_begin, other_end] = extent(other.matrix_);
+  return std::less_equal{}(end, other_begin) || std::less_equal{}(other_end, begin);
+}
+
+py::handle Operand::object() const {
+  return reinterpret_cast<PyObject*>(const_cast<py::detail::PyArray_Proxy*>(array_));
+}
+
 Operand right_hand_side(py::handle object) {
   const Operand matrix(object, 2);
   return matrix ? matrix : Operand(object, 1);
 }
-
-Batch::Batch(const Operand& first) { include(first); }
 
 bool Batch::include(const Operand& other) {
   const std::span<const py::ssize_t> sizes = other.batch_shape();
@@ -64,7 +81,8 @@ bool Batch::include(const Operand& other) {
   return true;
 }
 
-Input::Input(const Operand& operand, const Batch& batch) : Stack{operand.matrix(), {}} {
+void Input::spread(const Operand& operand, const Batch& batch) {
+  first = operand.matrix();
   const auto sizes = batch.shape(), own_sizes = operand.batch_shape();
   std::size_t count = 0;
   for (Index k = 0, own = std::ssize(own_sizes) - std::ssize(sizes); k < std::ssize(sizes);
@@ -101,16 +119,14 @@ Output::Output(const Batch& batch, std::initializer_list<Index> core, Dtype dtyp
   axes = {&axis_, 1};
 }
 
+Output::Output(const Operand& reused)
+    : Stack{reused.matrix(), {}}, array_(py::reinterpret_borrow<py::object>(reused.object())) {}
+
 py::object Output::result() const {
   const auto* array = py::detail::array_proxy(array_.ptr());
   if (array->nd > 0) return array_;
   return py::reinterpret_steal<py::object>(
       Api::get().PyArray_Scalar_(array->data, array->descr, nullptr));
-}
-
-Output output_like(const Batch& batch, const Operand& like, Index rows, Dtype dtype) {
-  if (like.core() == 1) return Output(batch, {rows}, dtype);
-  return Output(batch, {rows, like.matrix().cols}, dtype);
 }
 
 }  // namespace gramian::bindings

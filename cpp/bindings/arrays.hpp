@@ -20,17 +20,21 @@ class Operand {
  public:
   // Anything else gives an Operand that is false.
   Operand(py::handle object, int core);
+  Operand() = default;
 
   explicit operator bool() const { return array_ != nullptr; }
   const AnyMatrix& matrix() const { return matrix_; }
-  bool is_square() const { return matrix_.rows == matrix_.cols; }
   int core() const { return core_; }
+  bool is_writeable() const;
+  // Whether this is a lone matrix in Fortran order that may be written without harming `other`.
+  bool can_be_reused(const Operand& other) const;
+  py::handle object() const;
   std::span<const py::ssize_t> batch_shape() const;
   std::span<const py::ssize_t> batch_strides() const;
 
  private:
   const py::detail::PyArray_Proxy* array_ = nullptr;
-  int core_;
+  int core_ = 0;
   AnyMatrix matrix_;
 };
 
@@ -40,8 +44,6 @@ Operand right_hand_side(py::handle object);
 // The leading axes that all the arguments of a call broadcast to.
 class Batch {
  public:
-  explicit Batch(const Operand& first);
-
   // False if the shapes do not broadcast.
   bool include(const Operand& other);
   std::span<const py::ssize_t> shape() const {
@@ -56,8 +58,10 @@ class Batch {
 // An operand as a stack over the whole batch, with its axes merged where strides allow.
 class Input : public Stack {
  public:
-  Input(const Operand& operand, const Batch& batch);
+  Input() {}  // not defaulted, which would zero the storage
   Input(const Input&) = delete;
+
+  void spread(const Operand& operand, const Batch& batch);
 
  private:
   Axis storage_[kMostAxes];
@@ -67,6 +71,8 @@ class Input : public Stack {
 class Output : public Stack {
  public:
   Output(const Batch& batch, std::initializer_list<Index> core, Dtype dtype);
+  // Or an input, to be overwritten.
+  explicit Output(const Operand& reused);
   Output(const Output&) = delete;
 
   // The array, or a NumPy scalar if it has no axes.
@@ -76,8 +82,5 @@ class Output : public Stack {
   py::object array_;
   Axis axis_;
 };
-
-// An output with the core of `like`, but `rows` rows.
-Output output_like(const Batch& batch, const Operand& like, Index rows, Dtype dtype);
 
 }  // namespace gramian::bindings

@@ -1,6 +1,7 @@
 #include "bindings/call.hpp"
 
 #include "core/cancellation.hpp"
+#include "drivers/drivers.hpp"
 
 namespace gramian::bindings {
 namespace {
@@ -26,17 +27,64 @@ void run_released(double entries, FunctionRef<void()> work) {
   work();
 }
 
-void run(const Batch& batch, const Stack& a, Index extra, Dtype precision, py::handle on_trouble,
-         FunctionRef<void(drivers::Job&)> driver) {
-  drivers::Job job(precision);
-  run_released(double(a.count()) * double(a.first.rows) * double(a.first.cols + extra),
-               [&] { driver(job); });
+Call::Call(py::handle a_object, int options) : a_operand_(a_object, 2), options_(options) {
+  valid_ = a_operand_ && batch_.include(a_operand_);
+  if (valid_) spread();
+}
+
+Call::Call(py::handle a_object, py::handle b_object, int options)
+    : a_operand_(a_object, 2), b_operand_(right_hand_side(b_object)), options_(options) {
+  valid_ = a_operand_ && b_operand_ && a_operand_.matrix().rows == b_operand_.matrix().rows &&
+           batch_.include(a_operand_) && batch_.include(b_operand_);
+  if (valid_) spread();
+}
+
+void Call::spread() {
+  a.spread(a_operand_, batch_);
+  if (b_operand_) b.spread(b_operand_, batch_);
+  if (a.first.holds<float>() && (!b_operand_ || b.first.holds<float>())) dtype_ = Dtype::float32;
+}
+
+bool Call::add_column(py::handle object, Index rows, Input& column) {
+  const Operand operand(object, 1);
+  if (!valid_ || !operand || operand.matrix().rows != rows || !batch_.include(operand))
+    return false;
+  spread();
+  column.spread(operand, batch_);
+  return true;
+}
+
+Output Call::like_a() const {
+  if (options_ & kOverwrite && a.first.dtype == dtype_ && a_operand_.can_be_reused({}))
+    return Output(a_operand_);
+  return output({a.first.rows, a.first.cols});
+}
+
+Output Call::like_b(Index rows) const {
+  if (options_ & kOverwrite && b.first.dtype == dtype_ && rows == b.first.rows &&
+      batch_.shape().empty() && b_operand_.can_be_reused(a_operand_)) {
+    return Output(b_operand_);
+  }
+  if (b_operand_.core() == 1) return output({rows});
+  return output({rows, b.first.cols});
+}
+
+void Call::run(FunctionRef<void(drivers::Job&)> driver, py::handle on_trouble) const {
+  drivers::Job job(options_ & kOwnPrecision ? dtype_ : Dtype::float64);
+  // A tall matrix may have a square result.
+  const double width = double(std::max(a.first.rows, a.first.cols) + b.first.cols);
+  run_released(double(a.count()) * double(a.first.rows) * width, [&] {
+    if (options_ & kCheckFinite && !(drivers::is_finite(a) && drivers::is_finite(b))) {
+      throw std::invalid_argument("array must not contain infs or NaNs");
+    }
+    driver(job);
+  });
   if (job.findings.empty()) return;
 
   std::sort(job.findings.begin(), job.findings.end(),
             [](const auto& x, const auto& y) { return x.matrix < y.matrix; });
   py::list shape, findings;
-  for (const py::ssize_t size : batch.shape()) shape.append(size);
+  for (const py::ssize_t size : batch_.shape()) shape.append(size);
   for (const auto& [matrix, verdict] : job.findings) {
     findings.append(py::make_tuple(matrix, name_of(verdict.kind), verdict.value));
   }

@@ -14,5 +14,7 @@ PYBIND11_MODULE(_gramian, module) {
   });
   gramian::bindings::bind_runtime(module);
   gramian::bindings::bind_square(module);
+  gramian::bindings::bind_triangular(module);
   gramian::bindings::bind_orthogonal(module);
+  gramian::bindings::bind_c_api(module);
 }

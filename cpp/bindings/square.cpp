@@ -1,75 +1,80 @@
-// Each function returns None unless its arrays are clean and their shapes agree. Python then
-// converts them or says what is wrong.
 #include "bindings/call.hpp"
 #include "drivers/drivers.hpp"
+#include "factor/condition.hpp"
 
 namespace gramian::bindings {
 namespace {
 
 using drivers::Job;
 
-py::object solve(py::handle a_object, py::handle b_object, py::handle on_trouble) {
-  const Operand a(a_object, 2), b = right_hand_side(b_object);
-  if (!a || !b || !a.is_square() || b.matrix().rows != a.matrix().rows) return py::none();
-  Batch batch(a);
-  if (!batch.include(b)) return py::none();
-  const Input matrices(a, batch), sides(b, batch);
-  const Output x = output_like(batch, b, b.matrix().rows, result_dtype(a, b));
-  run(batch, matrices, b.matrix().cols, Dtype::float64, on_trouble,
-      [&](Job& job) { drivers::solve(job, matrices, sides, x); });
+py::object solve(py::handle a, py::handle b, int structure, int options, py::handle on_trouble) {
+  const Call call(a, b, options);
+  if (!call.is_square()) return py::none();
+  const Output x = call.like_b(call.a.first.rows);
+  call.run([&](Job& job) { drivers::solve(job, call.a, Structure(structure), call.b, x); },
+           on_trouble);
   return x.result();
 }
 
-py::object inv(py::handle a_object, py::handle on_trouble) {
-  const Operand a(a_object, 2);
-  if (!a || !a.is_square()) return py::none();
-  const Batch batch(a);
-  const Input matrices(a, batch);
-  const Output inverse = output_like(batch, a, a.matrix().rows, result_dtype(a));
-  run(batch, matrices, 0, Dtype::float64, on_trouble,
-      [&](Job& job) { drivers::invert(job, matrices, inverse); });
+py::object inv(py::handle a, int structure, int options, py::handle on_trouble) {
+  const Call call(a, options);
+  if (!call.is_square()) return py::none();
+  const Output inverse = call.like_a();
+  call.run([&](Job& job) { drivers::invert(job, call.a, Structure(structure), inverse); },
+           on_trouble);
   return inverse.result();
 }
 
-py::object det(py::handle a_object) {
-  const Operand a(a_object, 2);
-  if (!a || !a.is_square()) return py::none();
-  const Batch batch(a);
-  const Input matrices(a, batch);
-  const Output value(batch, {}, result_dtype(a));
-  run(batch, matrices, 0, Dtype::float64, {},
-      [&](Job& job) { drivers::determinant(job, matrices, value); });
+// Computed in its own precision, a float32 determinant is returned as float64, for the range.
+py::object det(py::handle a, int options) {
+  const Call call(a, options);
+  if (!call.is_square()) return py::none();
+  const Output value = options & kOwnPrecision ? call.output({}, Dtype::float64) : call.output({});
+  call.run([&](Job& job) { drivers::determinant(job, call.a, value); });
   return value.result();
 }
 
-py::object slogdet(py::handle a_object) {
-  const Operand a(a_object, 2);
-  if (!a || !a.is_square()) return py::none();
-  const Batch batch(a);
-  const Input matrices(a, batch);
-  const Output sign(batch, {}, result_dtype(a)), logarithm(batch, {}, result_dtype(a));
-  run(batch, matrices, 0, Dtype::float64, {},
-      [&](Job& job) { drivers::log_determinant(job, matrices, sign, logarithm); });
+py::object slogdet(py::handle a, int options) {
+  const Call call(a, options);
+  if (!call.is_square()) return py::none();
+  const Output sign = call.output({}), logarithm = call.output({});
+  call.run([&](Job& job) { drivers::log_determinant(job, call.a, sign, logarithm); });
   return py::make_tuple(sign.result(), logarithm.result());
 }
 
-py::object cholesky(py::handle a_object, bool upper, py::handle on_trouble) {
-  const Operand a(a_object, 2);
-  if (!a || !a.is_square()) return py::none();
-  const Batch batch(a);
-  const Input matrices(a, batch);
-  const Output factor = output_like(batch, a, a.matrix().rows, result_dtype(a));
-  run(batch, matrices, 0, Dtype::float64, on_trouble, [&](Job& job) {
-    drivers::cholesky(job, matrices, upper ? Part::upper : Part::lower, factor);
+py::object solve_with_report(py::handle a, py::handle b, int options, py::handle on_trouble) {
+  const Call call(a, b, options & ~kOverwrite);
+  if (!call.is_square()) return py::none();
+  const Output x = call.like_b(call.a.first.rows), report = call.output({4}, Dtype::float64);
+  call.run([&](Job& job) { drivers::solve_with_report(job, call.a, call.b, x, report); },
+           on_trouble);
+  return py::make_tuple(x.result(), report.result());
+}
+
+py::object transposed_product(py::handle a, py::handle b, int options) {
+  const Call call(a, b, options & ~kOverwrite);
+  if (!call) return py::none();
+  const Output product = call.like_b(call.a.first.cols);
+  call.run([&](Job& job) { drivers::multiply(job, call.a.transposed(), call.b, product); });
+  return product.result();
+}
+
+double estimate_operator_norm(Index n, const py::function& apply) {
+  if (n <= 0) return 0;
+  return estimate_norm<double>(n, [&](Matrix<double> x, Transpose transpose) {
+    using Vector = py::array_t<double, py::array::c_style | py::array::forcecast>;
+    const Vector image = apply(Vector(n, x.data), transpose == Transpose::yes);
+    if (image.size() != n) throw py::value_error("the operator must keep a vector's length");
+    std::copy_n(image.data(), n, x.data);
   });
-  return factor.result();
 }
 
 }  // namespace
 
 void bind_square(py::module_& module) {
   module.def("solve", solve).def("inv", inv).def("det", det).def("slogdet", slogdet);
-  module.def("cholesky", cholesky);
+  module.def("solve_with_report", solve_with_report).def("transposed_product", transposed_product);
+  module.def("estimate_norm", estimate_operator_norm);
 }
 
 }  // namespace gramian::bindings

@@ -1,5 +1,8 @@
 #include "blas/copy.hpp"
 
+#include <atomic>
+
+#include "blas/rows.hpp"
 #include "blas/vector.hpp"
 #include "core/thread_pool.hpp"
 #include "core/workspace.hpp"
@@ -132,7 +135,7 @@ void apply_swaps(Matrix<T> a, std::span<const Index> swaps, const ForEachRow& fo
 
 template <Real T>
 void copy(AnyMatrix from, Matrix<T> to) {
-  if (to.empty()) return;
+  if (to.empty() || from == AnyMatrix(to)) return;
   if (to.is_column_major()) from = from.transposed(), to = to.transposed();
   parallel_rows(to.rows, to.cols, [&](Index begin, Index end) {
     copy_block(from.row_range(begin, end), to.row_range(begin, end));
@@ -142,6 +145,7 @@ void copy(AnyMatrix from, Matrix<T> to) {
 template <Real T>
 void copy(AnyMatrix from, Matrix<T> to, Part part) {
   if (part == Part::all) return copy(from, to);
+  if (from == AnyMatrix(to)) return keep_only(to, part);
   if (to.is_column_major()) from = from.transposed(), to = to.transposed(), part = transposed(part);
   parallel_rows(to.rows, to.cols, [&](Index first, Index last) {
     constexpr Index kBand = 16;
@@ -186,6 +190,15 @@ template <Real T>
 void keep_only(Matrix<T> a, Part part) {
   if (a.is_column_major()) a = a.transposed(), part = transposed(part);
   parallel_rows(a.rows, a.cols, [&](Index begin, Index end) { zero_outside(a, part, begin, end); });
+}
+
+template <Real T>
+void mirror_lower(Matrix<T> a) {
+  parallel_ranges(a.rows, 64, kWorkPerEntry * double(a.size()), [&](Index begin, Index end) {
+    const auto [a00, a01, a10, a11] = a.corner(begin).split(end - begin);
+    copy_triangle<T>(a00.transposed(), a00, Part::upper);
+    copy(a10.transposed(), a01);
+  });
 }
 
 template <Real T>
@@ -234,11 +247,30 @@ void scale_rows(Matrix<T> a, const T* factors) {
   }
 }
 
+bool is_finite(AnyMatrix matrix) {
+  if (!matrix.holds<float>() && !matrix.holds<double>()) return true;
+  return matrix.write([]<Real T>(Matrix<T> a) {
+    if (a.is_column_major()) a = a.transposed();
+    std::atomic<bool> finite{true};
+    parallel_rows(a.rows, a.cols, [&](Index begin, Index end) {
+      bool good = true;
+      if (a.has_contiguous_rows() && a.row_stride == a.cols) {
+        good = all_finite(a.at(begin, 0), (end - begin) * a.cols);
+      } else {
+        visit_rows<T>(a, begin, end, [&](Index, const T* row) { good &= all_finite(row, a.cols); });
+      }
+      if (!good) finite = false;
+    });
+    return finite.load();
+  });
+}
+
 #define GRAMIAN_INSTANTIATE(T)                                       \
   template void copy(AnyMatrix, Matrix<T>);                          \
   template void copy(AnyMatrix, Matrix<T>, Part);                    \
   template void copy_triangle(ConstMatrix<T>, Matrix<T>, Part);      \
   template void fill(Matrix<T>, T);                                  \
+  template void mirror_lower(Matrix<T>);                             \
   template void set_identity(Matrix<T>);                             \
   template void keep_only(Matrix<T>, Part);                          \
   template void transpose_in_place(Matrix<T>);                       \

@@ -5,7 +5,7 @@
 
 namespace gramian {
 
-// The two views must not overlap.
+// The two views must not overlap, unless they are the same view.
 template <Real T>
 void copy(AnyMatrix from, Matrix<T> to);
 
@@ -27,6 +27,10 @@ void set_identity(Matrix<T> a);
 template <Real T>
 void keep_only(Matrix<T> a, Part part);
 
+// Makes a square matrix symmetric, from its lower triangle.
+template <Real T>
+void mirror_lower(Matrix<T> a);
+
 template <Real T>
 void transpose_in_place(Matrix<T> square);
 
@@ -46,6 +50,8 @@ template <Real T>
 void scale_cols(Matrix<T> a, const T* factors) {
   scale_rows(a.transposed(), factors);
 }
+
+bool is_finite(AnyMatrix a);
 
 // Copies into a result of either precision.
 inline void copy_out(AnyMatrix from, AnyMatrix to, Part part = Part::all) {

@@ -53,13 +53,4 @@ void subtract_any_product(Matrix<T> c, AnyMatrix a, ConstMatrix<T> b) {
   });
 }
 
-template <Real T>
-bool is_finite(ConstMatrix<T> a) {
-  if (a.is_column_major()) a = a.transposed();
-  if (a.col_stride == 1 && a.row_stride == a.cols) return all_finite(a.data, a.size());
-  bool finite = true;
-  visit_rows<T>(a, 0, a.rows, [&](Index, const T* row) { finite &= all_finite(row, a.cols); });
-  return finite;
-}
-
 }  // namespace gramian

@@ -36,6 +36,8 @@ struct AnyMatrix {
       : AnyMatrix(const_cast<std::remove_const_t<T>*>(a.data), kDtype<T>, a.rows, a.cols,
                   a.row_stride, a.col_stride) {}
 
+  bool operator==(const AnyMatrix&) const = default;
+
   template <class T>
   bool holds() const {
     return dtype == kDtype<T>;
@@ -59,6 +61,10 @@ struct AnyMatrix {
   }
 
   Index size() const { return rows * cols; }
+  // Whether the entries lie side by side, row after row.
+  bool is_one_run() const {
+    return (col_stride == 1 || cols == 1) && (row_stride == cols || rows == 1);
+  }
   AnyMatrix shifted(Index entries) const {
     AnyMatrix moved = *this;
     moved.data = static_cast<char*>(data) + entries * item_size(dtype);

@@ -15,4 +15,13 @@ struct Status {
   Status shifted(Index offset) const { return *this ? *this : Status{bad_pivot + offset}; }
 };
 
+// The status of a diagonal, given as a column.
+template <Real T>
+Status first_zero(ConstMatrix<T> pivots) {
+  for (Index i = 0; i < pivots.rows; ++i) {
+    if (pivots(i, 0) == 0) return {i};
+  }
+  return {};
+}
+
 }  // namespace gramian

@@ -57,8 +57,33 @@ void produce(AnyMatrix result, const Compute& compute) {
   copy_out(staged.view(), result);
 }
 
-inline void set_number(const Stack& numbers, Index index, double value) {
-  numbers[index].write([&]<class T>(Matrix<T> number) { number(0, 0) = T(value); });
+// Has change(view) turn a copy of `source` into the result.
+template <Real T, class Change>
+void transform(AnyMatrix source, AnyMatrix result, const Change& change) {
+  produce<T>(result, [&](Matrix<T> view) {
+    copy(source, view);
+    change(view);
+  });
+}
+
+// Calls use(view) with `a` as type T, which takes a copy only if it holds another.
+template <Real T, class Use>
+void consume(AnyMatrix a, const Use& use) {
+  if (a.holds<T>()) return use(a.as<const T>());
+  const ScratchMatrix<T> converted(a.rows, a.cols);
+  copy<T>(a, converted);
+  use(ConstMatrix<T>(converted));
+}
+
+inline void set_numbers(AnyMatrix column, std::initializer_list<double> values) {
+  column.write([&]<class T>(Matrix<T> out) {
+    for (Index i = 0; const double value : values) out(i++, 0) = T(value);
+  });
+}
+
+inline void set_indices(AnyMatrix column, std::span<const Index> values) {
+  for (Index i = 0; const Index value : values)
+    column.as<std::int32_t>()(i++, 0) = std::int32_t(value);
 }
 
 }  // namespace gramian::drivers

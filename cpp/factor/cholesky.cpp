@@ -7,6 +7,7 @@
 #include "blas/tile.hpp"
 #include "core/workspace.hpp"
 #include "factor/lookahead.hpp"
+#include "factor/triangular_inverse.hpp"
 
 namespace gramian {
 namespace {
@@ -123,6 +124,17 @@ Status factor_cholesky(Matrix<T> a) {
   return status;
 }
 
+// A⁻¹ = L⁻ᵀ L⁻¹. Right of its diagonal, a band of that depends on the corner of L alone.
+template <Real T>
+void invert_cholesky(ConstMatrix<T> l, Matrix<T> inverse) {
+  invert_by_bands(lower(l).transposed(), inverse, [&](Matrix<T> band, Index begin) {
+    solve_from_right(lower(l.corner(begin)), band.cols_from(begin));
+  });
+  mirror_lower(inverse.transposed());
+}
+
+template void invert_cholesky(ConstMatrix<float>, Matrix<float>);
+template void invert_cholesky(ConstMatrix<double>, Matrix<double>);
 template Status factor_cholesky(Matrix<float>);
 template Status factor_cholesky(Matrix<double>);
 

@@ -18,4 +18,8 @@ void solve_cholesky(ConstMatrix<T> l, Matrix<T> b) {
   solve(lower(l).transposed(), b);
 }
 
+// Writes A⁻¹, exactly symmetric, to a row-major matrix.
+template <Real T>
+void invert_cholesky(ConstMatrix<T> l, Matrix<T> inverse);
+
 }  // namespace gramian

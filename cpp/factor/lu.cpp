@@ -9,6 +9,7 @@
 #include "core/thread_pool.hpp"
 #include "factor/lookahead.hpp"
 #include "factor/lu_leaf.hpp"
+#include "factor/triangular_inverse.hpp"
 
 namespace gramian {
 namespace {
@@ -79,8 +80,7 @@ void LU<T>::solve(Matrix<T> b, Transpose transpose) const {
   }
 }
 
-// A⁻¹ = I U⁻¹ L⁻¹ P, a band of rows at a time. The zeros that a band of I starts with stay zero
-// under U⁻¹, which saves a third of the work. As in LAPACK, it is XA - I that comes out small.
+// A⁻¹ = U⁻¹ L⁻¹ P, solved from the right. As in LAPACK, it is XA - I that comes out small.
 template <Real T>
 void LU<T>::invert(Matrix<T> inverse) const {
   const Index n = factors.rows;
@@ -88,12 +88,7 @@ void LU<T>::invert(Matrix<T> inverse) const {
   std::iota(order.begin(), order.end(), 0);
   for (Index i = n - 1; i >= 0; --i) std::swap(order[i], order[swaps[i]]);
 
-  const Index band = round_up(std::clamp<Index>(n / 8, 48, 480), tuning::kTileCols<T>);
-  parallel_ranges(n, band, 2.0 * double(n) * double(n * n), [&](Index begin, Index end) {
-    const Matrix<T> x = inverse.row_range(begin, end);
-    fill(x, 0);
-    fill(x.cols_from(begin).diagonal(), 1);
-    solve_from_right(upper(factors).range(begin, n), x.cols_from(begin));
+  invert_by_bands(upper(factors), inverse, [&](Matrix<T> x, Index) {
     solve_from_right(unit_lower(factors), x);
     const Scratch<T> row(n);
     for (Index i = 0; i < x.rows; ++i) {

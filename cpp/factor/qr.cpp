@@ -125,9 +125,26 @@ void Reflectors<T>::form_q(Matrix<T> q) const {
   expand(q);
 }
 
-#define GRAMIAN_INSTANTIATE(T)                                              \
-  template struct Reflectors<T>;                                            \
-  template Reflectors<T> factor_qr(Matrix<T>, Matrix<T>, Matrix<T>, Index); \
+// Coupling a panel costs as much as applying it to that many columns, so few columns get narrow
+// ones.
+template <Real T>
+void apply_packed_q(AnyMatrix packed, std::span<const T> taus, Matrix<T> c, Transpose transpose) {
+  const Index pivots = std::ssize(taus), width = coupling_width(std::min(pivots, 4 * c.cols));
+  const ScratchMatrix<T> room(packed.rows, width), couplings(width, width);
+  for (Index i = 0, panels = ceil_div(pivots, width); i < panels; ++i) {
+    const Index begin = (transpose == Transpose::yes ? i : panels - 1 - i) * width;
+    const Matrix<T> v = room.rows_from(begin).left(std::min(width, pivots - begin));
+    copy(packed.block(begin, begin, v.rows, v.cols), v);
+    keep_only(v.top(v.cols), Part::lower);
+    fill(v.diagonal(), 1);
+    couple<T>(v, &taus[begin], couplings).apply(c.rows_from(begin), transpose);
+  }
+}
+
+#define GRAMIAN_INSTANTIATE(T)                                                       \
+  template void apply_packed_q(AnyMatrix, std::span<const T>, Matrix<T>, Transpose); \
+  template struct Reflectors<T>;                                                     \
+  template Reflectors<T> factor_qr(Matrix<T>, Matrix<T>, Matrix<T>, Index);          \
   template Reflectors<T> couple(ConstMatrix<T>, const T*, Matrix<T>);
 GRAMIAN_INSTANTIATE(float)
 GRAMIAN_INSTANTIATE(double)

@@ -4,6 +4,7 @@
 // of VᵀV with 1/tau on the diagonal: the inverse of LAPACK's T, which is then never formed.
 #pragma once
 
+#include "core/any_matrix.hpp"
 #include "core/workspace.hpp"
 
 namespace gramian {
@@ -42,5 +43,9 @@ Reflectors<T> factor_qr(Matrix<T> a, Matrix<T> r, Matrix<T> couplings,
 // From explicit vectors and their taus.
 template <Real T>
 Reflectors<T> couple(ConstMatrix<T> vectors, const T* taus, Matrix<T> couplings);
+
+// Overwrites C with QC or QᵀC, for reflections that are stored below a diagonal, as LAPACK's are.
+template <Real T>
+void apply_packed_q(AnyMatrix packed, std::span<const T> taus, Matrix<T> c, Transpose transpose);
 
 }  // namespace gramian

@@ -52,6 +52,11 @@ GRAMIAN_INLINE MaskOf<V> is_safe(V magnitude) {
   return (magnitude > V(kSafeMin<ScalarOf<V>>)) & (magnitude < V(kSafeMax<ScalarOf<V>>));
 }
 
+template <Real T>
+inline bool all_safe(std::span<const T> magnitudes) {
+  return std::all_of(magnitudes.begin(), magnitudes.end(), [](T x) { return is_safe(x); });
+}
+
 // Bit i is set if the mask holds in lane i.
 template <class Mask>
 GRAMIAN_INLINE unsigned bits(Mask mask) {

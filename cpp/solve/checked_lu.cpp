@@ -12,11 +12,6 @@ namespace {
 constexpr Index kMostRiders = 24;
 
 template <Real T>
-bool in_safe_range(std::span<const T> norms) {
-  return std::all_of(norms.begin(), norms.end(), [](T norm) { return lanes::is_safe(norm); });
-}
-
-template <Real T>
 bool is_balanced(std::span<const T> norms) {
   const auto [least, most] = std::minmax_element(norms.begin(), norms.end());
   return *most <= *least * 16;
@@ -29,16 +24,17 @@ CheckedLU<T>::CheckedLU(AnyMatrix a, Matrix<T> b)
     : a_(a), factors_(a.rows, a.rows), swaps_(a.rows), row_norms_(a.rows) {
   if (a.rows == 0) return;
   load();
-  if (in_safe_range<T>(row_norms_)) {
+  if (lanes::all_safe<T>(row_norms_)) {
     const Matrix<T> riders = b.cols < kMostRiders ? b : Matrix<T>{};
     const Status status = factor_lu<T>(factors_, swaps_);
     const Probe result = status ? probe(riders) : Probe{};
-    if (!result.passed()) verdict_ = examine(status, result.stable);
+    if (!result.passed()) this->verdict = examine(status, result.stable);
     if (result.passed() && !riders.empty()) return;
   } else {
-    verdict_ = is_finite<T>(factors_) ? examine({}, false) : Verdict{Verdict::non_finite};
+    this->verdict = is_finite(factors_.view()) ? examine({}, false) : Verdict{Verdict::non_finite};
   }
-  if (!b.empty()) solve(b);
+  if (!this->verdict.has_answer()) fill(b, kNaN<T>);
+  if (this->verdict.has_answer() && !b.empty()) solve(b, Transpose::no);
 }
 
 template <Real T>
@@ -82,7 +78,7 @@ auto CheckedLU<T>::probe(Matrix<T> riders) const -> Probe {
 
 template <Real T>
 Verdict CheckedLU<T>::examine(Status first_status, bool stable) {
-  const bool balanced = in_safe_range<T>(row_norms_) && is_balanced<T>(row_norms_);
+  const bool balanced = lanes::all_safe<T>(row_norms_) && is_balanced<T>(row_norms_);
   Status status = first_status;
   if (!balanced) {
     scales_.emplace(a_, Equilibration<T>::First::rows);
@@ -107,7 +103,6 @@ Verdict CheckedLU<T>::examine(Status first_status, bool stable) {
 
 template <Real T>
 void CheckedLU<T>::solve(Matrix<T> b, Transpose transpose) const {
-  if (!verdict_.has_answer()) return fill(b, kNaN<T>);
   const bool plain = transpose == Transpose::no;
   if (scales_) scale_rows(b, (plain ? scales_->rows : scales_->cols).data());
   if (orthogonal_) {
@@ -122,7 +117,7 @@ void CheckedLU<T>::solve(Matrix<T> b, Transpose transpose) const {
 
 template <Real T>
 void CheckedLU<T>::invert(Matrix<T> inverse) const {
-  if (orthogonal_ || !verdict_.has_answer()) {
+  if (orthogonal_) {
     set_identity(inverse);
     return solve(inverse.transposed(), Transpose::yes);
   }
@@ -130,6 +125,27 @@ void CheckedLU<T>::invert(Matrix<T> inverse) const {
   if (!scales_) return;
   scale_rows(inverse, scales_->cols.data());
   scale_cols(inverse, scales_->rows.data());
+}
+
+// Scaling by powers of two is undone exactly, and leaves only a better order of pivots.
+template <Real T>
+void CheckedLU<T>::write_factors(Matrix<T> factors, std::span<Index> swaps) const {
+  if (orthogonal_ || !this->verdict.has_answer()) {
+    copy(a_, factors);
+    factor_lu(factors, swaps);
+    return;
+  }
+  copy(factors_.view(), factors);
+  std::copy(swaps_.begin(), swaps_.end(), swaps.begin());
+  if (!scales_) return;
+  const Scratch<T> rows(a_.rows);
+  copy(scales_->rows.column(), rows.column());
+  swap_rows(rows.column(), swaps);
+  for (Index i = 0; i < factors.rows; ++i) {
+    for (Index j = 0; j < i; ++j) factors(i, j) *= rows[j] / rows[i];
+    for (Index j = i; j < factors.cols; ++j)
+      factors(i, j) = factors(i, j) / scales_->cols[j] / rows[i];
+  }
 }
 
 template class CheckedLU<float>;

@@ -10,20 +10,21 @@
 #include "factor/condition.hpp"
 #include "factor/lu.hpp"
 #include "factor/qr.hpp"
-#include "solve/verdict.hpp"
+#include "solve/solver.hpp"
 
 namespace gramian {
 
 template <Real T>
-class CheckedLU {
+class CheckedLU final : public Solver<T> {
  public:
   // Also overwrites B with A⁻¹B, which for a few columns costs nothing beside the screen.
   explicit CheckedLU(AnyMatrix a, Matrix<T> b = {});
 
-  Verdict verdict() const { return verdict_; }
-  // Both give NaN where the verdict has no answer.
-  void solve(Matrix<T> b, Transpose transpose = Transpose::no) const;
-  void invert(Matrix<T> inverse) const;
+  Method method() const override { return orthogonal_ ? Method::qr : Method::lu; }
+  void solve(Matrix<T> b, Transpose transpose) const override;
+  void invert(Matrix<T> inverse) const override;
+  // As factor_lu would leave them, for A itself.
+  void write_factors(Matrix<T> factors, std::span<Index> swaps) const;
 
  private:
   struct Probe {
@@ -48,7 +49,6 @@ class CheckedLU {
   Scratch<T> row_norms_;
   std::optional<Equilibration<T>> scales_;  // set if the factors are of the scaled matrix
   std::optional<Orthogonal> orthogonal_;
-  Verdict verdict_;
 };
 
 }  // namespace gramian

@@ -25,7 +25,7 @@ Determinant determinant(AnyMatrix a) {
   const ScratchMatrix<T> lu(n, n);
   const Scratch<T> norms(n);
   copy_visiting<T>(a, lu, [&](Index i, const T* row) { norms[i] = sum_abs(row, n); });
-  if (!all_finite(norms.data(), n) && !is_finite<T>(lu)) return {kNaN<double>};
+  if (!all_finite(norms.data(), n) && !is_finite(lu.view())) return {kNaN<double>};
 
   const auto [least, most] = std::minmax_element(norms.begin(), norms.end());
   if (*least < kSafeMin<T> || *most > std::min<double>(kSafeMax<T>, *least * screen::kImbalance)) {

@@ -13,7 +13,9 @@ namespace {
 
 constexpr double kEps = kEpsilon<double>;
 
-double default_cutoff(AnyMatrix a) { return kEps * double(std::max(a.rows, a.cols)); }
+double default_cutoff(AnyMatrix a, Cutoff cutoff) {
+  return std::max(kEps * double(std::max(a.rows, a.cols)), cutoff.least);
+}
 
 Index count_above(std::span<const double> values, double rcond) {
   return std::count_if(values.begin(), values.end(),
@@ -22,11 +24,11 @@ Index count_above(std::span<const double> values, double rcond) {
 
 // The norm of each column of `m`, which has those of A; or zero for a column that is rounding
 // noise, being negligible both beside the largest and beside 1.
-void measure_columns(ConstMatrix<double> m, AnyMatrix a, std::span<double> norms) {
+void measure_columns(ConstMatrix<double> m, AnyMatrix a, Cutoff cutoff, std::span<double> norms) {
   visit_rows_in_parallel<double>(
       m.transposed(), [&](Index j, const double* column) { norms[j] = norm(column, m.rows); });
   const double largest = max_abs(norms.data(), m.cols), ones = std::sqrt(double(a.rows));
-  const double noise = default_cutoff(a) * std::min(largest, ones);
+  const double noise = default_cutoff(a, cutoff) * std::min(largest, ones);
   for (double& norm : norms) norm = norm > noise ? norm : 0;
 }
 
@@ -40,15 +42,15 @@ double scaled_condition(ConstMatrix<double> r, std::span<const double> norms, Ma
   return 1 / smallest_singular_value(upper(work), Scratch<double>(n));
 }
 
-Verdict solve_tall(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastSquares& result) {
+Verdict solve_tall(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result) {
   const Index n = a.cols;
   const ScratchMatrix<double> top(n, n + b.cols);
   const Matrix<double> r = top.left(n), c = top.cols_from(n);
   reduce_rows<double>(a, b, top, result.squared_residuals);
-  if (!is_finite<double>(r)) return {Verdict::non_finite};
+  if (!is_finite(r)) return {Verdict::non_finite};
 
   const Scratch<double> norms(n);
-  measure_columns(r, a, norms);
+  measure_columns(r, a, cutoff, norms);
   double condition = 0;
   {
     const ScratchMatrix<double> work(n, n);
@@ -59,10 +61,11 @@ Verdict solve_tall(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastS
   }
 
   // The estimate can be low, and unit columns can have a 2-norm of up to √n.
-  const bool plainly_full = 10 * std::sqrt(double(n)) * condition * default_cutoff(a) < 1;
-  result.rank = rcond          ? count_above({result.singular_values, std::size_t(n)}, *rcond)
-                : plainly_full ? n
-                               : solve_minimum_norm(r, c, norms, default_cutoff(a), result.x);
+  const bool plainly_full = 10 * std::sqrt(double(n)) * condition * default_cutoff(a, cutoff) < 1;
+  result.rank = cutoff.rcond ? count_above({result.singular_values, std::size_t(n)}, *cutoff.rcond)
+                : plainly_full
+                    ? n
+                    : solve_minimum_norm(r, c, norms, default_cutoff(a, cutoff), result.x);
   if (result.rank < n) return {};
   copy(c, result.x);
   solve(upper(r), result.x);
@@ -71,7 +74,7 @@ Verdict solve_tall(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastS
 }
 
 // With Aᵀ = QR and full rank, the answer is Q R⁻ᵀ B.
-Verdict solve_wide(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastSquares& result) {
+Verdict solve_wide(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result) {
   const Index m = a.rows, n = a.cols;
   const double* const s = result.singular_values;
   const Scratch<double> norms(n);
@@ -80,7 +83,7 @@ Verdict solve_wide(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastS
     const Couplings<double> couplings(m);
     copy<double>(a.transposed(), vectors);
     const Reflectors<double> q = factor_qr<double>(vectors, r, couplings);
-    if (!is_finite<double>(r)) return {Verdict::non_finite};
+    if (!is_finite(r.view())) return {Verdict::non_finite};
 
     copy(b, result.x.top(m));
     fill(result.x.rows_from(m), 0);
@@ -89,22 +92,21 @@ Verdict solve_wide(AnyMatrix a, AnyMatrix b, std::optional<double> rcond, LeastS
     singular_values(r, result.singular_values);
   }
   // Columns of very different sizes make A look ill-conditioned and cost that formula its digits.
-  result.rank = count_above({s, std::size_t(m)}, rcond.value_or(1e-6));
-  if (rcond || result.rank == m) return {};
+  result.rank = count_above({s, std::size_t(m)}, cutoff.rcond.value_or(1e-5));
+  if (cutoff.rcond || result.rank == m) return {};
 
   const ScratchMatrix<double> whole(m, n + b.cols);
   copy(a, whole.left(n));
   copy(b, whole.cols_from(n));
-  measure_columns(whole.left(n), a, norms);
-  result.rank =
-      solve_minimum_norm(whole.left(n), whole.cols_from(n), norms, default_cutoff(a), result.x);
+  measure_columns(whole.left(n), a, cutoff, norms);
+  result.rank = solve_minimum_norm(whole.left(n), whole.cols_from(n), norms,
+                                   default_cutoff(a, cutoff), result.x);
   return {};
 }
 
 }  // namespace
 
-Verdict solve_least_squares(AnyMatrix a, AnyMatrix b, std::optional<double> rcond,
-                            LeastSquares& result) {
+Verdict solve_least_squares(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result) {
   result.rank = 0;
   if (a.size() == 0) {
     fill(result.x, 0);
@@ -112,7 +114,7 @@ Verdict solve_least_squares(AnyMatrix a, AnyMatrix b, std::optional<double> rcon
                         result.squared_residuals);
     return {};
   }
-  return a.rows >= a.cols ? solve_tall(a, b, rcond, result) : solve_wide(a, b, rcond, result);
+  return a.rows >= a.cols ? solve_tall(a, b, cutoff, result) : solve_wide(a, b, cutoff, result);
 }
 
 }  // namespace gramian

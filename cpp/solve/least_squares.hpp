@@ -17,7 +17,11 @@ struct LeastSquares {
 
 // Without `rcond`, the rank is that of A with unit columns. With it, the rank counts the singular
 // values above rcond times the largest, and if any is cut off, X is left to a truncated SVD.
-Verdict solve_least_squares(AnyMatrix a, AnyMatrix b, std::optional<double> rcond,
-                            LeastSquares& result);
+struct Cutoff {
+  std::optional<double> rcond;
+  double least = 0;  // a floor for the default cutoff, for data that is coarser than float64
+};
+
+Verdict solve_least_squares(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result);
 
 }  // namespace gramian

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from gramian._arrays import Array, Unsupported
+
+Result = TypeVar("Result")
 
 
 class FallbackError(RuntimeError):
@@ -30,12 +32,12 @@ class Peer:
         return self.originals[name](*arguments, **options)
 
     def retry(
-        self, ours: Callable[..., Any], check: Callable[..., None], /, *arrays: Any, **options: Any
-    ) -> Any:
+        self, ours: Callable[..., Result], check: Callable[..., None], /, *arrays: Any, **options: Any
+    ) -> Result:
         """Call `ours` again with clean arrays, once `check` has found their shapes in order."""
         try:
             cleaned = self._clean(*arrays)
         except Unsupported as reason:
-            return self.fall_back(ours.__name__, str(reason), *arrays, **options)
+            return cast(Result, self.fall_back(ours.__name__, str(reason), *arrays, **options))
         check(*cleaned)
         return ours(*cleaned, **options)

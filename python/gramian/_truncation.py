@@ -21,7 +21,7 @@ def solve_truncated(a: Array, b: Array, rank: Array, x: Array) -> None:
         b, x = b[:, None], x[..., None]
     both = [np.broadcast_to(part, cut.shape + part.shape[-2:])[cut] for part in (a, b)]
     reduced = np.concatenate(both, axis=-1, dtype=np.float64)
-    if m > 2 * reduced.shape[-1] and (factors := kernels.qr(reduced, False, False)):
+    if m > 2 * reduced.shape[-1] and (factors := kernels.qr(reduced, False, False, False, 0)):
         reduced = factors[1][:, :n]
     u, s, vt = np.linalg.svd(reduced[..., :n], full_matrices=False)
     kept = np.arange(s.shape[-1]) < np.asarray(rank)[cut][:, None]

@@ -32,11 +32,11 @@ def qr(a: ArrayLike, mode: str = "reduced") -> Any:
            [ 0.,  1.]])
     """
     if mode in ("reduced", "complete", "r"):
-        pair = kernels.qr(a, mode != "r", mode == "complete")
+        pair = kernels.qr(a, mode != "r", mode == "complete", False, 0)
         if pair is not None:
             return pair[1] if mode == "r" else tuple.__new__(QRResult, pair)
     elif mode == "raw":
-        if (pair := kernels.raw_qr(a)) is not None:
+        if (pair := kernels.raw_qr(a, None, False, 0)) is not None:
             return pair[0].mT, pair[1]
     else:
         return _deprecated_qr(a, mode)
@@ -95,7 +95,7 @@ def lstsq(
     ([-3399999995.0, 2.0], 2)
     """
     cutoff = None if rcond is None else effective_cutoff(rcond)
-    found = kernels.lstsq(a, b, cutoff, raise_first)
+    found = kernels.lstsq(a, b, cutoff, 0, raise_first)
     if found is None:
         return NUMPY.retry(lstsq, _check_problem, a, b, rcond=rcond)
     x, residuals, rank, s = found

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from gramian._arrays import Array, check_square, mismatch
 from gramian._native import kernels
+from gramian._native.flags import UNKNOWN
 from gramian._trouble import complain
 from gramian.linalg._peer import NUMPY
 
@@ -44,7 +45,7 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     >>> solve([[3, 1], [1, 2]], [9, 8])
     array([2., 3.])
     """
-    x = kernels.solve(a, b, complain)
+    x = kernels.solve(a, b, UNKNOWN, 0, complain)
     return NUMPY.retry(solve, _check_system, a, b) if x is None else x
 
 
@@ -57,7 +58,7 @@ def inv(a: ArrayLike) -> Array:
     array([[ 1., -1.],
            [-1.,  2.]])
     """
-    inverse = kernels.inv(a, complain)
+    inverse = kernels.inv(a, UNKNOWN, 0, complain)
     return NUMPY.retry(inv, check_square, a) if inverse is None else inverse
 
 
@@ -71,7 +72,7 @@ def det(a: ArrayLike) -> Any:
     >>> det([[2, 1], [4, 5]])
     np.float64(6.0)
     """
-    value = kernels.det(a)
+    value = kernels.det(a, 0)
     return NUMPY.retry(det, check_square, a) if value is None else value
 
 
@@ -85,7 +86,7 @@ def slogdet(a: ArrayLike) -> SlogdetResult:
     >>> slogdet([[0, 1], [1, 0]])
     SlogdetResult(sign=np.float64(-1.0), logabsdet=np.float64(0.0))
     """
-    pair = kernels.slogdet(a)
+    pair = kernels.slogdet(a, 0)
     if pair is None:
         return NUMPY.retry(slogdet, check_square, a)
     return tuple.__new__(SlogdetResult, pair)  # the class's own constructor is a Python call
@@ -112,5 +113,5 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     array([[2., 0.],
            [1., 3.]])
     """
-    factor = kernels.cholesky(a, bool(upper), complain)
+    factor = kernels.cholesky(a, not upper, 0, complain)
     return NUMPY.retry(cholesky, check_square, a, upper=upper) if factor is None else factor
