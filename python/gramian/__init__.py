@@ -3,6 +3,8 @@
 from gramian import linalg
 from gramian._config import __version__, show_config
 from gramian._fallback import FallbackError
+from gramian._patch import patch, unpatch
+from gramian._public import publish
 from gramian._threads import get_num_threads, set_num_threads
 
 __all__ = [
@@ -10,6 +12,9 @@ __all__ = [
     "__version__",
     "get_num_threads",
     "linalg",
+    "patch",
     "set_num_threads",
     "show_config",
+    "unpatch",
 ]
+publish(__name__, set(__all__) - {"__version__", "linalg"})

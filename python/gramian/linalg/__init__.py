@@ -5,9 +5,13 @@ from typing import Any
 import numpy.linalg
 from numpy.linalg import LinAlgError
 
+from gramian._public import publish
 from gramian.linalg._orthogonal import lstsq, qr
 from gramian.linalg._peer import NUMPY
 from gramian.linalg._square import cholesky, det, inv, slogdet, solve
+
+ACCELERATED: tuple[str, ...] = ("cholesky", "det", "inv", "lstsq", "qr", "slogdet", "solve")
+publish(__name__, ACCELERATED)
 
 __all__ = ["LinAlgError", "cholesky", "det", "inv", "lstsq", "qr", "slogdet", "solve"]
 __all__ += [name for name in numpy.linalg.__all__ if name not in __all__]
