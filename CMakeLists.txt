@@ -23,7 +23,8 @@ if(MSVC)
   add_compile_options(/W3 /fp:precise /utf-8)
 else()
   # A product is fused only where the source says so; see simd/vec.hpp.
-  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+  # batch/rows.hpp reads the same memory as scalars and as vectors.
+  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
 endif()
 
 # What has no vector loop compiles once, at baseline, and links into every module.

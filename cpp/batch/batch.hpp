@@ -7,11 +7,10 @@
 
 #include "core/any_matrix.hpp"
 #include "core/function_ref.hpp"
-#include "solve/determinant.hpp"
 
 namespace gramian::batch {
 
-inline constexpr Index kMostRows = 16;  // and columns, and right-hand sides
+inline constexpr Index kMostRows = 32;  // and columns, and right-hand sides
 
 // Matrices [begin, end) of a stack, and whom to call for one that must be done again.
 struct Share {
@@ -19,14 +18,13 @@ struct Share {
   FunctionRef<void(Index)> redo;
 };
 
+// Without B, X is the inverse.
 template <Real T>
-void solve(const Stack& a, const Stack& b, const Stack& x, Share share);
+void solve(const Stack& a, const Stack* b, const Stack& x, Share share);
 
+// Writes one value for each matrix of the share.
 template <Real T>
-void invert(const Stack& a, const Stack& inverse, Share share);
-
-template <Real T>
-void determinant(const Stack& a, FunctionRef<void(Index, Determinant)> found, Share share);
+void determinant(const Stack& a, T* values, Share share);
 
 // Of the triangle `part`, written to the same triangle.
 template <Real T>

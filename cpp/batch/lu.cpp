@@ -1,7 +1,6 @@
-#include "batch/batch.hpp"
+// Gaussian elimination with partial pivoting on [A B], with each lane's own pivots. L is not kept.
 #include "batch/group.hpp"
 #include "core/random.hpp"
-#include "factor/unblocked.hpp"
 #include "solve/screen.hpp"
 
 namespace gramian::batch {
@@ -14,109 +13,190 @@ constexpr auto kProbe = [] {
   return probe;
 }();
 
+// The row at or below j with the largest entry in column j.
 template <class V>
-GRAMIAN_INLINE V row_norm(Matrix<V> a, Index i) {
-  V sum = lanes::abs(a(i, 0));
-  for (Index j = 1; j < a.cols; ++j) sum += lanes::abs(a(i, j));
-  return sum;
-}
-
-template <class V>
-GRAMIAN_INLINE void assign(Matrix<V> to, Matrix<V> from) {
-  for (Index i = 0; i < to.rows; ++i) {
-    for (Index j = 0; j < to.cols; ++j) to(i, j) = from(i, j);
-  }
-}
-
-// Overwrites B with A⁻¹B, and returns the lanes that pass the screen.
-template <class V>
-GRAMIAN_INLINE MaskOf<V> solve_screened(Matrix<V> a, Matrix<V> b) {
+GRAMIAN_INLINE V find_pivot(Rows<V> a, Index j) {
   using T = ScalarOf<V>;
-  const Index n = a.rows;
-  Room<V> rooms[2];
-  const Matrix<V> lu = rooms[0].matrix(n, n), x = rooms[1].matrix(n, b.cols + 1);
-  const Matrix<V> probe = x.col(b.cols);
-  V norms[kMostRows], swaps[kMostRows];
-  assign(lu, a);
-  assign(x.left(b.cols), b);
-  for (Index i = 0; i < n; ++i) probe(i, 0) = (norms[i] = row_norm(a, i)) * kProbe<T>[i];
-
-  unblocked::factor_lu(lu, swaps);
-  for (Index i = 0; i < n; ++i) unblocked::swap_row(x, i, swaps[i]);
-  unblocked::solve_lower<true>(lu, x);
-  unblocked::solve_upper(lu, x);
-  assign(b, x.left(b.cols));
-
-  V growth(0), residuals[kMostRows];
-  for (Index i = 0; i < n; ++i) {
-    growth = lanes::max(growth, lanes::abs(probe(i, 0)));
-    residuals[i] = norms[i] * kProbe<T>[i];
+  V largest = lanes::abs(a(j, j)), row = V(T(j)), pivot = row;
+  for (Index i = j + 1; i < a.rows; ++i) {
+    const V size = lanes::abs(a(i, j));
+    pivot = lanes::select<V>(size > largest, row += V(1), pivot);
+    largest = lanes::max(largest, size);
   }
-  unblocked::subtract_combination<V>({residuals, 1, n, n, 1}, probe.transposed(), a.transposed());
+  return pivot;
+}
+
+// Swaps row j with row `pivot`, from column j on. Each row below is a candidate, or each lane's
+// choice, whichever are fewer.
+template <class V>
+GRAMIAN_INLINE void swap_rows(Rows<V> a, Index j, V pivot) {
+  using T = ScalarOf<V>;
+  const auto choices = lanes::unpack(pivot);
+  const bool by_lane = Real<V> || a.rows - j - 1 > kLanesOf<V>;
+  a.for_chunks(j, [&]<int Count>(Index col) GRAMIAN_INLINE_LAMBDA {
+    Vec<T> old[Count], chosen[Count];
+    repeat<Count>([&](int k) { old[k] = chosen[k] = a.chunk(j, col, k); });
+    for (Index candidate = 0; candidate < (by_lane ? kLanesOf<V> : a.rows - j - 1); ++candidate) {
+      const Index i = by_lane ? Index(choices[candidate]) : j + 1 + candidate;
+      const auto mask = Real<V>   ? MaskOf<Vec<T>>(true)
+                        : by_lane ? lanes::only<Vec<T>>(candidate)
+                                  : Vec<T>(pivot) == T(i);
+      repeat<Count>([&](int k) {
+        Vec<T>& entry = a.chunk(i, col, k);
+        chosen[k] = xsimd::select(mask, entry, chosen[k]);
+        entry = xsimd::select(mask, old[k], entry);
+      });
+    }
+    repeat<Count>([&](int k) { a.chunk(j, col, k) = chosen[k]; });
+  });
+}
+
+// Leaves U in the upper triangle, and returns the sign of the permutation. A zero pivot spreads
+// NaN.
+template <class V>
+GRAMIAN_INLINE V eliminate(Rows<V> a) {
+  using T = ScalarOf<V>;
+  V sign(1), multipliers[kMostRows];
+  for (Index j = 0; j + 1 < a.rows; ++j) {
+    const V pivot = find_pivot(a, j);
+    sign = lanes::select<V>(pivot == V(T(j)), sign, -sign);
+    swap_rows(a, j, pivot);
+    const V diagonal = a(j, j);
+    for (Index i = j + 1; i < a.rows; ++i) multipliers[i] = a(i, j) / diagonal;
+    a.for_chunks(j + 1, [&]<int Count>(Index col) GRAMIAN_INLINE_LAMBDA {
+      Vec<T> top[Count];
+      repeat<Count>([&](int k) { top[k] = a.chunk(j, col, k); });
+      for (Index i = j + 1; i < a.rows; ++i) {
+        const Vec<T> l(multipliers[i]);
+        repeat<Count>(
+            [&](int k) { a.chunk(i, col, k) = neg_mul_add(l, top[k], a.chunk(i, col, k)); });
+      }
+    });
+  }
+  return sign;
+}
+
+template <class V>
+GRAMIAN_INLINE void substitute_back(Rows<V> u, Rows<V> x) {
+  using Chunk = Vec<ScalarOf<V>>;
+  x.for_chunks(0, [&]<int Count>(Index col) GRAMIAN_INLINE_LAMBDA {
+    for (Index i = x.rows - 1; i >= 0; --i) {
+      Chunk sums[Count];
+      repeat<Count>([&](int k) { sums[k] = x.chunk(i, col, k); });
+      for (Index j = x.rows - 1; j > i; --j) {
+        repeat<Count>(
+            [&](int k) { sums[k] = neg_mul_add(Chunk(u(i, j)), x.chunk(j, col, k), sums[k]); });
+      }
+      const Chunk diagonal(u(i, i));
+      repeat<Count>([&](int k) { x.chunk(i, col, k) = sums[k] / diagonal; });
+    }
+  });
+}
+
+// Sums term(entries of row i of `at`, i) over its rows, for each of its columns.
+template <class V, class Add>
+GRAMIAN_INLINE void sum_down(Rows<V> at, Rows<V> sums, const Add& add) {
+  at.for_chunks(0, [&]<int Count>(Index col) GRAMIAN_INLINE_LAMBDA {
+    Vec<ScalarOf<V>> sum[Count];
+    repeat<Count>([&](int k) { sum[k] = 0; });
+    for (Index i = 0; i < at.rows; ++i)
+      repeat<Count>([&](int k) { sum[k] = add(sum[k], at.chunk(i, col, k), i); });
+    repeat<Count>([&](int k) { sums.chunk(0, col, k) = sum[k]; });
+  });
+}
+
+template <class V>
+GRAMIAN_INLINE Rows<V> row_norms(Rows<V> at, Room<V>& room) {
+  const Rows<V> norms = room.take(1, at.cols);
+  sum_down(at, norms, [](auto sum, auto x, Index) { return sum + xsimd::abs(x); });
+  return norms;
+}
+
+template <class V>
+GRAMIAN_INLINE void assign_transposed(Rows<V> to, Rows<V> from) {
+  if constexpr (Real<V>) {
+    copy(Lone<V>::view(from).transposed(), Lone<V>::view(to).left(from.rows));
+  } else {
+    for (Index i = 0; i < from.cols; ++i) {
+      for (Index j = 0; j < from.rows; ++j) to(i, j) = from(j, i);
+    }
+  }
+}
+
+// Solves A X = B and screens it. The screen reads A by columns, so A comes transposed.
+template <class Members, class V, class Load>
+GRAMIAN_INLINE MaskOf<V> solve_screened(Members members, Room<V> room, Index n,
+                                        const Stack& at_stack, Index k, const Load& load_b,
+                                        const Stack& x_stack) {
+  using T = ScalarOf<V>;
+  const Index split = round_up(n, Rows<V>::kStep);
+  const Rows<V> at = room.take(n, n), both = room.take(n, split + k + 1), x = both.cols_from(split);
+  const Rows<V> b{x.data, n, k, x.stride}, images = room.take(1, n);
+  if (Real<V>) both.set_zero();
+  members.gather(at_stack, at);
+  assign_transposed(both, at);
+  load_b(b);
+  const Rows<V> norms = row_norms(at, room);
+  for (Index i = 0; i < n; ++i) x(i, k) = norms(0, i) * kProbe<T>[i];
+
+  eliminate(both);
+  substitute_back(both, x);
+
+  V growth(0);
+  for (Index i = 0; i < n; ++i) growth = lanes::max(growth, lanes::abs(x(i, k)));
+  sum_down(at, images,
+           [&](auto sum, auto column, Index j) { return mul_add(column, Vec<T>(x(j, k)), sum); });
   MaskOf<V> passed = growth <= V(screen::growth_limit<T>(n));
   const V limit = growth * screen::residual_limit<T>(n);
   for (Index i = 0; i < n; ++i) {
-    passed = passed & (lanes::abs(residuals[i]) <= limit * norms[i]) & lanes::is_safe(norms[i]);
+    const V norm = norms(0, i), residual = norm * kProbe<T>[i] - images(0, i);
+    passed = passed & (lanes::abs(residual) <= limit * norm) & lanes::is_safe(norm);
   }
+  members.scatter(passed, b, x_stack);
   return passed;
 }
 
 }  // namespace
 
+// For an inverse, solving with Aᵀ makes XA - I small, as the general kernel does.
 template <Real T>
-void solve(const Stack& a, const Stack& b, const Stack& x, Share share) {
-  for_each_group<T>(
-      share, a.first.rows, [&]<class V>(Group<V> group, auto n) GRAMIAN_INLINE_LAMBDA {
-        Room<V> rooms[2];
-        const Matrix<V> matrix = rooms[0].matrix(n, n), rhs = rooms[1].matrix(n, b.first.cols);
-        group.gather(a, matrix);
-        group.gather(b, rhs);
-        return group.deliver(solve_screened(matrix, rhs), rhs, x);
-      });
-}
-
-// Solving with Aᵀ makes XA - I small, as the general kernel does.
-template <Real T>
-void invert(const Stack& a, const Stack& inverse, Share share) {
-  for_each_group<T>(
-      share, a.first.rows, [&]<class V>(Group<V> group, auto n) GRAMIAN_INLINE_LAMBDA {
-        Room<V> rooms[2];
-        const Matrix<V> matrix = rooms[0].matrix(n, n), x = rooms[1].matrix(n, n);
-        group.gather(a, matrix);
-        unblocked::set_identity(x);
-        return group.deliver(solve_screened(matrix.transposed(), x.transposed()), x, inverse);
-      });
-}
-
-template <Real T>
-void determinant(const Stack& a, FunctionRef<void(Index, Determinant)> found, Share share) {
+void solve(const Stack& a, const Stack* b, const Stack& x, Share share) {
+  const Stack at = b ? a.transposed() : a, result = b ? x : x.transposed();
   for_each_group<T>(share, a.first.rows,
-                    [&]<class V>(Group<V> group, auto n) GRAMIAN_INLINE_LAMBDA {
-                      Room<V> room;
-                      const Matrix<V> lu = room.matrix(n, n);
-                      group.gather(a, lu);
-                      V norms[kMostRows], swaps[kMostRows], largest(0), product(1);
-                      for (Index i = 0; i < n; ++i)
-                        largest = lanes::max(largest, norms[i] = row_norm(lu, i));
-                      unblocked::factor_lu(lu, swaps);
-
-                      MaskOf<V> passed = lanes::is_safe(largest);
-                      for (Index i = 0; i < n; ++i) {
-                        product *= lanes::select<V>(swaps[i] == V(T(i)), lu(i, i), -lu(i, i));
-                        passed = passed & lanes::is_safe(lanes::abs(product)) &
-                                 (norms[i] * T(screen::kImbalance) >= largest);
-                      }
-                      const auto values = lanes::unpack(product);
-                      for (Index lane = 0; lane < group.count; ++lane)
-                        found(group.first + lane, {values[lane]});
-                      return passed;
+                    [&]<class V>(auto members, Room<V> room, auto n) GRAMIAN_INLINE_LAMBDA {
+                      const auto load_b = [&](Rows<V> sides) GRAMIAN_INLINE_LAMBDA {
+                        b ? members.gather(*b, sides) : sides.set_identity();
+                      };
+                      return solve_screened(members, room, n, at, x.first.cols, load_b, result);
                     });
 }
 
+template <Real T>
+void determinant(const Stack& a, T* values, Share share) {
+  const Stack transposed = a.transposed();
+  for_each_group<T>(
+      share, a.first.rows, [&]<class V>(auto members, Room<V> room, auto n) GRAMIAN_INLINE_LAMBDA {
+        const Rows<V> at = room.take(n, n), u = room.take(n, n);
+        members.gather(transposed, at);
+        assign_transposed(u, at);
+        const Rows<V> norms = row_norms(at, room);
+        V largest(0), product = eliminate(u);
+        for (Index i = 0; i < n; ++i) largest = lanes::max(largest, norms(0, i));
+
+        MaskOf<V> passed = lanes::is_safe(largest);
+        for (Index i = 0; i < n; ++i) {
+          product *= u(i, i);
+          passed = passed & lanes::is_safe(lanes::abs(product)) &
+                   (norms(0, i) * T(screen::kImbalance) >= largest);
+        }
+        FirstLanes<T>(members.count).store(values + (members.first - share.begin), Vec<T>(product));
+        return passed;
+      });
+}
+
 #define GRAMIAN_INSTANTIATE(T)                                             \
-  template void solve<T>(const Stack&, const Stack&, const Stack&, Share); \
-  template void invert<T>(const Stack&, const Stack&, Share);              \
-  template void determinant<T>(const Stack&, FunctionRef<void(Index, Determinant)>, Share);
+  template void solve<T>(const Stack&, const Stack*, const Stack&, Share); \
+  template void determinant(const Stack&, T*, Share);
 GRAMIAN_INSTANTIATE(float)
 GRAMIAN_INSTANTIATE(double)
 

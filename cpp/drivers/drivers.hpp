@@ -1,6 +1,6 @@
 // Whole operations on stacks of any element type: all that the bindings call. Shapes must already
 // agree. A result may be the very view that it is computed from, where a comment says "in place".
-// Results of one number per matrix are stacks of 1 x 1 matrices, and indices are int32.
+// Results of one number per matrix lie side by side, and indices are int32.
 #pragma once
 
 #include <optional>

@@ -1,15 +1,23 @@
 #include "drivers/drivers.hpp"
 #include "drivers/traversal.hpp"
+#include "solve/determinant.hpp"
 #include "solve/residual.hpp"
 
 namespace gramian::drivers {
 namespace {
 
-void find_determinants(Job& job, const Stack& a, FunctionRef<void(Index, Determinant)> found) {
+// Calls found(index, determinant) for each matrix.
+template <class Found>
+void find_determinants(Job& job, const Stack& a, const Found& found) {
   with_precision(job, [&]<Real T>() {
-    for_each_matrix(
-        a, 0, [&](batch::Share share) { batch::determinant<T>(a, found, share); },
-        [&](Index i) { found(i, gramian::determinant<T>(a[i])); });
+    const auto in_lanes = [&](batch::Share share) {
+      const Scratch<T> values(share.end - share.begin);
+      const auto mark = [&](Index i) { values[i - share.begin] = kNaN<T>; };
+      batch::determinant<T>(a, values.data(), {share.begin, share.end, mark});
+      for (Index i = share.begin; const T value : values)
+        std::isnan(value) ? share.redo(i++) : found(i++, Determinant{value});
+    };
+    for_each_matrix(a, 0, in_lanes, [&](Index i) { found(i, gramian::determinant<T>(a[i])); });
   });
 }
 
@@ -25,7 +33,7 @@ void for_each_system(const Stack& a, Structure structure, Index extra,
 void solve(Job& job, const Stack& a, Structure structure, const Stack& b, const Stack& x) {
   with_precision(job, [&]<Real T>() {
     for_each_system(
-        a, structure, b.first.cols, [&](batch::Share share) { batch::solve<T>(a, b, x, share); },
+        a, structure, b.first.cols, [&](batch::Share share) { batch::solve<T>(a, &b, x, share); },
         [&](Index i) {
           transform<T>(b[i], x[i],
                        [&](Matrix<T> y) { job.report(i, solve_system(a[i], structure, y)); });
@@ -37,7 +45,7 @@ void invert(Job& job, const Stack& a, Structure structure, const Stack& inverse)
   with_precision(job, [&]<Real T>() {
     for_each_system(
         a, structure, a.first.cols,
-        [&](batch::Share share) { batch::invert<T>(a, inverse, share); },
+        [&](batch::Share share) { batch::solve<T>(a, nullptr, inverse, share); },
         [&](Index i) {
           produce<T>(inverse[i],
                      [&](Matrix<T> x) { job.report(i, invert_matrix(a[i], structure, x)); });
@@ -46,13 +54,17 @@ void invert(Job& job, const Stack& a, Structure structure, const Stack& inverse)
 }
 
 void determinant(Job& job, const Stack& a, const Stack& value) {
-  find_determinants(job, a, [&](Index i, Determinant d) { set_numbers(value[i], {d.value()}); });
+  value.first.write([&]<class T>(Matrix<T> out) {
+    find_determinants(job, a, [&](Index i, Determinant d) { out.data[i] = T(d.value()); });
+  });
 }
 
 void log_determinant(Job& job, const Stack& a, const Stack& sign, const Stack& logarithm) {
-  find_determinants(job, a, [&](Index i, Determinant d) {
-    set_numbers(sign[i], {d.sign()});
-    set_numbers(logarithm[i], {d.log()});
+  sign.first.write([&]<class T>(Matrix<T> signs) {
+    find_determinants(job, a, [&](Index i, Determinant d) {
+      signs.data[i] = T(d.sign());
+      logarithm.first.as<T>().data[i] = T(d.log());
+    });
   });
 }
 

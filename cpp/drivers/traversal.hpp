@@ -25,7 +25,7 @@ inline void for_each_share(const Stack& a, Index extra, FunctionRef<void(Index, 
   if (count == 1) return task(0, 1);
   const double entries = double(a.first.rows) * double(a.first.cols + extra);
   const double each =
-      entries * (2 * kWorkPerEntry + double(std::min(a.first.rows, a.first.cols))) + 100;
+      entries * (5 * kWorkPerEntry + double(std::min(a.first.rows, a.first.cols))) + 100;
   if (each > 1e8 && count < 4 * available_threads()) return task(0, count);
   const auto step = Index(std::clamp(double(count) / 16, 1e5 / each, 2e7 / each)) + 1;
   const bool in_lanes = a.first.rows <= batch::kMostRows;

@@ -5,7 +5,7 @@
 
 #include "blas/vector.hpp"
 #include "factor/padded_columns.hpp"
-#include "factor/unblocked.hpp"
+#include "factor/reflection.hpp"
 #include "simd/tuning.hpp"
 
 namespace gramian::qr_leaf {
@@ -109,16 +109,16 @@ class Leaf {
     }
   }
 
-  GRAMIAN_INLINE unblocked::Reflection<T> find_reflection(Index j) {
+  GRAMIAN_INLINE Reflection<T> find_reflection(Index j) {
     add_head_products(j);
-    const auto h = unblocked::Reflection<T>::of(head_[j][j], products_[j]);
+    const auto h = Reflection<T>::of(head_[j][j], products_[j]);
     const T length = std::abs(h.beta);
     const bool moderate = length > kEpsilon<T> && length < 1 / kEpsilon<T>;
     return moderate && products_[j] > 0 ? h : find_reflection_scaled(j);
   }
 
   // Products with a very long or very short column may leave the floating-point range.
-  GRAMIAN_NOINLINE unblocked::Reflection<T> find_reflection_scaled(Index j) {
+  GRAMIAN_NOINLINE Reflection<T> find_reflection_scaled(Index j) {
     T* const column = body_.at(0, j);
     T largest = max_abs(column, body_.rows);
     for (Index i = j + 1; i < width_; ++i) largest = std::max(largest, std::abs(head_[i][j]));
@@ -129,7 +129,7 @@ class Leaf {
     for (Index i = j; i < width_; ++i) head_[i][j] *= factor;
     products_ = products_with<T>(body_, j);
     add_head_products(j);
-    auto h = unblocked::Reflection<T>::of(head_[j][j], products_[j]);
+    auto h = Reflection<T>::of(head_[j][j], products_[j]);
     h.beta /= factor;
     return h;
   }

@@ -86,8 +86,8 @@ void reduce_to_bidiagonal(Matrix<double> a, double* diagonal, double* superdiago
   for (Index k = 0; k + 1 < n; ++k) {
     const Index first = k + 1, rest = n - first;
     const double squares = dot(&x[first], &x[first], rest);
-    const auto left = squares > kNegligibleSquare ? unblocked::Reflection<double>::of(x[k], squares)
-                                                  : unblocked::Reflection<double>{x[k], 0, 0};
+    const auto left = squares > kNegligibleSquare ? Reflection<double>::of(x[k], squares)
+                                                  : Reflection<double>{x[k], 0, 0};
     diagonal[k] = left.beta;
     y[k] = v[k] = 0;
     const double* const row = a.at(k, 0);
