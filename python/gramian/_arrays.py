@@ -37,9 +37,9 @@ def readable(array: Array, dtype: DTypeLike) -> Array:
     return np.require(array, dtype, "A")
 
 
-def check_matrix(a: Array) -> None:
+def check_matrix(a: Array, error: type[ValueError] = LinAlgError) -> None:
     if a.ndim < 2:
-        raise LinAlgError(
+        raise error(
             f"{a.ndim}-dimensional array given. Array must be at least two-dimensional, "
             f"but a has shape {a.shape}"
         )

@@ -12,9 +12,10 @@ Finding = tuple[int, str, float]
 
 _ERRORS = {
     "singular": "Singular matrix: pivot {pivot}{where} is exactly zero. "
-    "For a least-squares or minimum-norm answer, use lstsq",
+    "For a least-squares or minimum-norm answer with a singular matrix, use lstsq",
     "indefinite": "Matrix is not positive definite: "
-    "the leading minor of order {order}{where} is not positive",
+    "the leading minor of order {order}{where} is not positive, "
+    "so the matrix is singular or has a negative eigenvalue",
     "non_finite": "The entries{where} include NaN or infinity, or overflow when summed",
 }
 

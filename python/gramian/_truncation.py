@@ -6,9 +6,9 @@ from gramian._arrays import Array
 from gramian._native import kernels
 
 
-def effective_cutoff(rcond: float) -> float:
+def effective_cutoff(rcond: float, dtype: type[np.floating] = np.float64) -> float:
     """LAPACK reads a cutoff outside (0, 1) as the unit roundoff."""
-    return float(rcond) if 0 < rcond < 1 else 2.0**-53
+    return float(rcond) if 0 < rcond < 1 else float(np.finfo(dtype).eps) / 2
 
 
 def solve_truncated(a: Array, b: Array, rank: Array, x: Array) -> None:
