@@ -20,6 +20,8 @@ def launch(target: str, arguments: list[str], *, is_module: bool) -> None:
     """Run `target` as `__main__`, in a process that was started with ``python -m``."""
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins)
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     sys.argv = ["-m" if is_module else target, *arguments]
     path = os.path.join(os.getcwd(), target)
     if not (is_module or sys.flags.safe_path):
@@ -40,7 +42,7 @@ def launch(target: str, arguments: list[str], *, is_module: bool) -> None:
                 code = pkgutil.read_code(file) if is_compiled else file.read()
             if isinstance(code, bytes):
                 code = compile(code, path, "exec")
-            exec(code, vars(main))  # type: ignore[arg-type]
+            exec(code, vars(main))
     except BaseException as error:
         # The interpreter must end the process itself: after Ctrl-C it does so by a signal.
         _start_traceback_at(error.__traceback__ and error.__traceback__.tb_next)

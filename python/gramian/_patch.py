@@ -66,7 +66,11 @@ def patch() -> AbstractContextManager[None]:
     Notes
     -----
     ``from numpy.linalg import solve`` keeps whichever function was there when it ran, so patch
-    before importing the code that should gain, or run it with ``python -m gramian``.
+    before importing the code that should gain, or run it with ``python -m gramian``. Such an
+    original does not pickle by name while the patch is on.
+
+    NumPy's names hold thin wrappers that equal the originals and bear their names, so that Dask
+    arrays, quantities with units and the like still recognize them.
 
     A forked child process inherits the patch. One started by "spawn" or "forkserver", or by
     joblib, does not: give its pool ``initializer=gramian.patch``.

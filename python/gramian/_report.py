@@ -19,7 +19,8 @@ class Report:
     def counting(self, name: str, ours: Function) -> Function:
         @functools.wraps(ours)
         def counted(*arguments: Any, **options: Any) -> Any:
-            token = reasons.set(given := [])
+            given: list[str] = []
+            token = reasons.set(given)
             try:
                 return ours(*arguments, **options)
             finally:
