@@ -117,6 +117,9 @@ def inv(
 ) -> Array:
     """Invert a matrix, or each of a stack. Options, errors and warnings are those of `solve`.
 
+    `overwrite_a` works in place on Fortran order, except that the upper triangle of a matrix that
+    is assumed symmetric needs C order.
+
     Examples
     --------
     >>> inv([[2, 1], [1, 1]])
