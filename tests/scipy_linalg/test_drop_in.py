@@ -56,7 +56,7 @@ def call(name, a, *b, module=linalg, **options):
     elif name == "cho_solve":
         a = (a, False)
     result = getattr(module, name)(a, *b, **options)
-    if name == "cho_factor" and module is scipy.linalg:  # it leaves the other triangle unspecified
+    if name == "cho_factor" and np.tril(result[0], -1).any():  # SciPy leaves that part unspecified
         return np.triu(result[0]), result[1]
     return result
 
@@ -74,9 +74,9 @@ def kinds(result):
 def assert_like_scipy(name, *arguments, **options):
     ours, theirs = (call(name, *arguments, module=m, **options) for m in (linalg, scipy.linalg))
     assert kinds(ours) == kinds(theirs)
-    if name == "det":  # float64, however it was computed
+    if name == "det":  # double precision, even if it was computed in single
         assert ours.dtype == theirs.dtype
-        ours, theirs = np.float32(ours), np.float32(theirs)
+        ours, theirs = np.complex64(ours), np.complex64(theirs)
     assert_close(leaves(ours), leaves(theirs))
 
 
