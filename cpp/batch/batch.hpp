@@ -12,6 +12,8 @@ namespace gramian::batch {
 
 inline constexpr Index kMostRows = 32;  // and columns, and right-hand sides
 
+inline constexpr Index kMostTallRows = 64;  // of a least-squares problem
+
 // Matrices [begin, end) of a stack, and whom to call for one that must be done again.
 struct Share {
   Index begin, end;
@@ -33,5 +35,10 @@ void cholesky(const Stack& a, Part part, const Stack& factor, Share share);
 // `q` may have no columns.
 template <Real T>
 void qr(const Stack& a, const Stack& q, const Stack& r, Share share);
+
+// For m >= n. A matrix that passes has full rank and a condition number under `kMostCondition`.
+inline constexpr double kMostCondition = 1e4;
+void least_squares(const Stack& a, const Stack& b, const Stack& x, const Stack& squared_residuals,
+                   const Stack& singular_values, Share share);
 
 }  // namespace gramian::batch

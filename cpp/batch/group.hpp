@@ -132,13 +132,13 @@ struct Group {
 // pass. For the smallest stacks n is a constant, so that the loops unroll.
 template <Real T, class Kernel>
 void for_each_group(Share share, Index n, const Kernel& kernel) {
-  constexpr Index kSquare = kMostRows * kMostRows, kRoom = 5 * kSquare;
+  constexpr Index kLargestMatrix = kMostTallRows * kMostRows, kRoom = 8 * kLargestMatrix;
   if (share.end - share.begin == 1) {
     const Scratch<T> room(kRoom);
     if (!kernel(Lone<T>{share.begin}, Room<T>{room.data()}, n)) share.redo(share.begin);
     return;
   }
-  const Scratch<Vec<T>> room(kRoom + kSquare);
+  const Scratch<Vec<T>> room(kRoom + kLargestMatrix);
   const auto run = [&](auto size) {
     for (Index first = share.begin; first < share.end; first += kLanes<T>) {
       const Group<T> group{first, std::min(kLanes<T>, share.end - first),

@@ -1,5 +1,5 @@
 // Gaussian elimination with partial pivoting on [A B], with each lane's own pivots. L is not kept.
-#include "batch/group.hpp"
+#include "batch/steps.hpp"
 #include "core/random.hpp"
 #include "solve/screen.hpp"
 
@@ -77,50 +77,10 @@ GRAMIAN_INLINE V eliminate(Rows<V> a) {
 }
 
 template <class V>
-GRAMIAN_INLINE void substitute_back(Rows<V> u, Rows<V> x) {
-  using Chunk = Vec<ScalarOf<V>>;
-  x.for_chunks(0, [&]<int Count>(Index col) GRAMIAN_INLINE_LAMBDA {
-    for (Index i = x.rows - 1; i >= 0; --i) {
-      Chunk sums[Count];
-      repeat<Count>([&](int k) { sums[k] = x.chunk(i, col, k); });
-      for (Index j = x.rows - 1; j > i; --j) {
-        repeat<Count>(
-            [&](int k) { sums[k] = neg_mul_add(Chunk(u(i, j)), x.chunk(j, col, k), sums[k]); });
-      }
-      const Chunk diagonal(u(i, i));
-      repeat<Count>([&](int k) { x.chunk(i, col, k) = sums[k] / diagonal; });
-    }
-  });
-}
-
-// Sums term(entries of row i of `at`, i) over its rows, for each of its columns.
-template <class V, class Add>
-GRAMIAN_INLINE void sum_down(Rows<V> at, Rows<V> sums, const Add& add) {
-  at.for_chunks(0, [&]<int Count>(Index col) GRAMIAN_INLINE_LAMBDA {
-    Vec<ScalarOf<V>> sum[Count];
-    repeat<Count>([&](int k) { sum[k] = 0; });
-    for (Index i = 0; i < at.rows; ++i)
-      repeat<Count>([&](int k) { sum[k] = add(sum[k], at.chunk(i, col, k), i); });
-    repeat<Count>([&](int k) { sums.chunk(0, col, k) = sum[k]; });
-  });
-}
-
-template <class V>
 GRAMIAN_INLINE Rows<V> row_norms(Rows<V> at, Room<V>& room) {
   const Rows<V> norms = room.take(1, at.cols);
   sum_down(at, norms, [](auto sum, auto x, Index) { return sum + xsimd::abs(x); });
   return norms;
-}
-
-template <class V>
-GRAMIAN_INLINE void assign_transposed(Rows<V> to, Rows<V> from) {
-  if constexpr (Real<V>) {
-    copy(Lone<V>::view(from).transposed(), Lone<V>::view(to).left(from.rows));
-  } else {
-    for (Index i = 0; i < from.cols; ++i) {
-      for (Index j = 0; j < from.rows; ++j) to(i, j) = from(j, i);
-    }
-  }
 }
 
 // Solves A X = B and screens it. The screen reads A by columns, so A comes transposed.
@@ -131,7 +91,7 @@ GRAMIAN_INLINE MaskOf<V> solve_screened(Members members, Room<V> room, Index n,
   using T = ScalarOf<V>;
   const Index split = round_up(n, Rows<V>::kStep);
   const Rows<V> at = room.take(n, n), both = room.take(n, split + k + 1), x = both.cols_from(split);
-  const Rows<V> b{x.data, n, k, x.stride}, images = room.take(1, n);
+  const Rows<V> b = x.left(k), images = room.take(1, n);
   if (Real<V>) both.set_zero();
   members.gather(at_stack, at);
   assign_transposed(both, at);
@@ -140,7 +100,7 @@ GRAMIAN_INLINE MaskOf<V> solve_screened(Members members, Room<V> room, Index n,
   for (Index i = 0; i < n; ++i) x(i, k) = norms(0, i) * kProbe<T>[i];
 
   eliminate(both);
-  substitute_back(both, x);
+  solve_upper(both, x);
 
   V growth(0);
   for (Index i = 0; i < n; ++i) growth = lanes::max(growth, lanes::abs(x(i, k)));

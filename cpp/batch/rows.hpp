@@ -26,6 +26,7 @@ struct Rows {
     return reinterpret_cast<Chunk*>(data + i * stride + j)[k];
   }
   GRAMIAN_INLINE Rows top(Index count) const { return {data, count, cols, stride}; }
+  GRAMIAN_INLINE Rows left(Index count) const { return {data, rows, count, stride}; }
   GRAMIAN_INLINE Rows cols_from(Index j) const { return {data + j, rows, cols - j, stride}; }
 
   // Calls body<Count>(j) for runs of up to four chunks that cover the columns from `from` on. For a
@@ -54,7 +55,9 @@ struct Rows {
   GRAMIAN_INLINE void zero_below_diagonal() const {
     for (Index i = 1; i < rows; ++i) {
       for (Index j = 0; j < std::min(i, cols); j += kStep) {
-        chunk(i, j) = Real<V> ? xsimd::select(columns(j) < T(i), Chunk(0), chunk(i, j)) : Chunk(0);
+        chunk(i, j) = Real<V>
+                          ? xsimd::select(columns(j) < T(std::min(i, cols)), Chunk(0), chunk(i, j))
+                          : Chunk(0);
       }
     }
   }
@@ -83,7 +86,9 @@ struct Room {
   V* next;
 
   GRAMIAN_INLINE Rows<V> take(Index rows, Index cols) {
-    const Rows<V> taken{next, rows, cols, round_up(cols, Rows<V>::kStep)};
+    // An odd stride lets a column of lanes use every set of the cache.
+    const Rows<V> taken{next, rows, cols,
+                        Real<V> ? round_up(cols, Rows<V>::kStep) : cols | (cols >= 8)};
     next += rows * taken.stride;
     // Stale bits in the padding could be subnormal, and slow.
     if (Real<V> && cols > 0) taken.cols_from(taken.stride - Rows<V>::kStep).set_zero();

@@ -82,7 +82,7 @@ void least_squares(Job& job, const Stack& a, const Stack& b, std::optional<doubl
                    const LeastSquaresResults& results) {
   const Index m = a.first.rows, n = a.first.cols, k = b.first.cols;
   const Cutoff cutoff{rcond, job.precision == Dtype::float32 ? kEpsilon<float> : 0};
-  for_each_matrix(a, k + 4 * n + 64, [&](Index i) {
+  const auto general = [&](Index i) {
     const Scratch<double> residuals(k), values(std::min(m, n));
     produce<double>(results.x[i], [&](Matrix<double> x) {
       LeastSquares found{x, residuals.data(), values.data()};
@@ -92,6 +92,16 @@ void least_squares(Job& job, const Stack& a, const Stack& b, std::optional<doubl
     });
     copy_out(values.column(), results.singular_values[i]);
     if (m > n) copy_out(residuals.column(), results.squared_residuals[i]);
+  };
+  const Index extra = k + 4 * n + 16;
+  if (n == 0 || m < n || m > batch::kMostTallRows || n > batch::kMostRows || k == 0 || k > 16 ||
+      rcond.value_or(0) * batch::kMostCondition > 1) {
+    return for_each_matrix(a, extra, general);
+  }
+  for_each_share(a, extra, [&](Index begin, Index end) {
+    std::fill_n(results.rank[begin].as<std::int32_t>().data, end - begin, n);
+    batch::least_squares(a, b, results.x, results.squared_residuals, results.singular_values,
+                         {begin, end, general});
   });
 }
 

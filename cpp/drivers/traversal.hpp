@@ -28,7 +28,7 @@ inline void for_each_share(const Stack& a, Index extra, FunctionRef<void(Index, 
       entries * (5 * kWorkPerEntry + double(std::min(a.first.rows, a.first.cols))) + 100;
   if (each > 1e8 && count < 4 * available_threads()) return task(0, count);
   const auto step = Index(std::clamp(double(count) / 16, 1e5 / each, 2e7 / each)) + 1;
-  const bool in_lanes = a.first.rows <= batch::kMostRows;
+  const bool in_lanes = a.first.rows <= batch::kMostTallRows;
   parallel_ranges(count, in_lanes ? round_up(step, 16) : step, each * double(count), task);
 }
 

@@ -46,6 +46,18 @@ GRAMIAN_INLINE V max(V a, V b) {
   return select<V>(b > a, b, a);
 }
 
+// Of a positive, normal float64.
+template <class V>
+GRAMIAN_INLINE V power_of_two_below(V x) {
+  constexpr double kExponentBits = std::numeric_limits<double>::infinity();
+  if constexpr (Real<V>) {
+    return std::bit_cast<V>(std::bit_cast<std::uint64_t>(x) &
+                            std::bit_cast<std::uint64_t>(kExponentBits));
+  } else {
+    return x & V(kExponentBits);
+  }
+}
+
 // Whether a magnitude is far from both overflow and underflow.
 template <class V>
 GRAMIAN_INLINE MaskOf<V> is_safe(V magnitude) {
