@@ -5,7 +5,7 @@ export GRAMIAN_WERROR ?= OFF
 
 BIN := .venv/bin
 CXX_FILES := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
-SOURCES := $(CXX_FILES) CMakeLists.txt cpp/simd/levels.cmake $(shell find python -name '*.py*' -not -name '*.pyc')
+SOURCES := $(CXX_FILES) CMakeLists.txt cpp/simd/levels.cmake $(shell find python -type f -not -name '*.pyc')
 INSTALLED := .venv/installed-$(GRAMIAN_ISAS)-$(GRAMIAN_WERROR)
 LEVELS = $(BIN)/python -c 'import gramian; print(*gramian.show_config("dicts")["available_instruction_sets"])'
 
@@ -27,11 +27,13 @@ $(INSTALLED): .venv/tools $(SOURCES)
 demo: install
 	$(BIN)/python examples/demo.py
 
-# Once for each instruction set that is built and that this machine runs.
+# Once for each instruction set that is built and that this machine runs. Then NumPy's and
+# SciPy's own tests, under the patch.
 test: install
 	levels=$$($(LEVELS)) && test -n "$$levels" && for level in $$levels; do \
-		echo "== $$level" && GRAMIAN_ISA=$$level $(BIN)/python -m pytest -q || exit 1; \
+		echo "== $$level" && GRAMIAN_ISA=$$level $(BIN)/python -m pytest -q -m "not upstream" || exit 1; \
 	done
+	$(BIN)/python -m pytest -q -m upstream
 
 check-all:
 	$(MAKE) test lint GRAMIAN_ISAS=all GRAMIAN_WERROR=ON

@@ -83,6 +83,17 @@ GRAMIAN_INLINE Rows<V> row_norms(Rows<V> at, Room<V>& room) {
   return norms;
 }
 
+// Whether the rows are alike enough in size to leave the choice of pivots fair.
+template <class V>
+GRAMIAN_INLINE MaskOf<V> are_balanced(Rows<V> norms) {
+  V largest = norms(0, 0), least = largest;
+  for (Index i = 1; i < norms.cols; ++i) {
+    largest = lanes::max(largest, norms(0, i));
+    least = -lanes::max(-least, -norms(0, i));
+  }
+  return lanes::is_safe(largest) & (least * ScalarOf<V>(screen::kImbalance) >= largest);
+}
+
 // Solves A X = B and screens it. The screen reads A by columns, so A comes transposed.
 template <class Members, class V, class Load>
 GRAMIAN_INLINE MaskOf<V> solve_screened(Members members, Room<V> room, Index n,
@@ -106,11 +117,11 @@ GRAMIAN_INLINE MaskOf<V> solve_screened(Members members, Room<V> room, Index n,
   for (Index i = 0; i < n; ++i) growth = lanes::max(growth, lanes::abs(x(i, k)));
   sum_down(at, images,
            [&](auto sum, auto column, Index j) { return mul_add(column, Vec<T>(x(j, k)), sum); });
-  MaskOf<V> passed = growth <= V(screen::growth_limit<T>(n));
+  MaskOf<V> passed = are_balanced(norms) & (growth <= V(screen::growth_limit<T>(n)));
   const V limit = growth * screen::residual_limit<T>(n);
   for (Index i = 0; i < n; ++i) {
     const V norm = norms(0, i), residual = norm * kProbe<T>[i] - images(0, i);
-    passed = passed & (lanes::abs(residual) <= limit * norm) & lanes::is_safe(norm);
+    passed = passed & (lanes::abs(residual) <= limit * norm);
   }
   members.scatter(passed, b, x_stack);
   return passed;
@@ -139,16 +150,10 @@ void determinant(const Stack& a, T* values, Share share) {
         const Rows<V> at = room.take(n, n), u = room.take(n, n);
         members.gather(transposed, at);
         assign_transposed(u, at);
-        const Rows<V> norms = row_norms(at, room);
-        V largest(0), product = eliminate(u);
-        for (Index i = 0; i < n; ++i) largest = lanes::max(largest, norms(0, i));
-
-        MaskOf<V> passed = lanes::is_safe(largest);
-        for (Index i = 0; i < n; ++i) {
-          product *= u(i, i);
-          passed = passed & lanes::is_safe(lanes::abs(product)) &
-                   (norms(0, i) * T(screen::kImbalance) >= largest);
-        }
+        MaskOf<V> passed = are_balanced(row_norms(at, room));
+        V product = eliminate(u);
+        for (Index i = 0; i < n; ++i)
+          passed = passed & lanes::is_safe(lanes::abs(product *= u(i, i)));
         FirstLanes<T>(members.count).store(values + (members.first - share.begin), Vec<T>(product));
         return passed;
       });

@@ -74,7 +74,8 @@ void Call::run(FunctionRef<void(drivers::Job&)> driver, py::handle on_trouble) c
   // A tall matrix may have a square result.
   const double width = double(std::max(a.first.rows, a.first.cols) + b.first.cols);
   run_released(double(a.count()) * double(a.first.rows) * width, [&] {
-    if (options_ & kCheckFinite && !(drivers::is_finite(a) && drivers::is_finite(b))) {
+    if (options_ & kCheckFinite &&
+        !((options_ & kTrustA || drivers::is_finite(a)) && drivers::is_finite(b))) {
       throw std::invalid_argument("array must not contain infs or NaNs");
     }
     driver(job);

@@ -15,6 +15,7 @@ enum Option {
   kOwnPrecision = 1,  // compute float32 input in float32, not in float64
   kCheckFinite = 2,   // raise ValueError for NaN or infinity anywhere in the input
   kOverwrite = 4,     // the result may take the place of a lone input in Fortran order
+  kTrustA = 8,        // leave A out of that check
 };
 
 class Call {

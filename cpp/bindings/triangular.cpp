@@ -76,7 +76,7 @@ py::object update_cholesky(py::handle u_object, py::handle v_object, bool subtra
 }
 
 py::object lu_solve(py::handle lu, py::handle piv, py::handle b, bool transposed, int options) {
-  Call call(lu, b, options);
+  Call call(lu, b, options | kTrustA);  // as SciPy does
   Input swaps;
   if (!call.is_square() || !call.add_column(piv, call.a.first.rows, swaps)) return py::none();
   const Output x = call.like_b(call.a.first.rows);

@@ -75,8 +75,9 @@ void solve_with_report(Job& job, const Stack& a, const Stack& b, const Stack& x,
       transform<T>(b[i], x[i], [&](Matrix<T> y) {
         with_solver<T>(a[i], Structure::unknown, y, [&](const Solver<T>& solver) {
           job.report(i, solver.verdict);
+          if (solver.verdict.has_answer()) refine(a[i], solver, b[i], y);
           constexpr double kNone = kNaN<double>;
-          const Accuracy found = solver.verdict.has_answer() ? polish(a[i], solver, b[i], y)
+          const Accuracy found = solver.verdict.has_answer() ? assess(a[i], solver, b[i], y)
                                                              : Accuracy{kNone, kNone, kNone};
           set_numbers(report[i], {double(solver.method()), found.backward_error, found.rcond,
                                   found.forward_error_bound});

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 #include <stdexcept>
 
@@ -12,14 +13,25 @@
 namespace gramian::drivers {
 namespace {
 
+template <Real T>
+bool has_finite_diagonal(ConstMatrix<T> a) {
+  bool finite = true;
+  for (Index i = 0; i < a.rows; ++i) finite &= std::isfinite(a(i, i));
+  return finite;
+}
+
 // Has solve(index, factors, y) turn each B into its X.
 template <class Solve>
-void solve_each(Job& job, const Stack& factors, const Stack& b, const Stack& x,
+void solve_each(Job& job, const Stack& factors, Diagonal diagonal, const Stack& b, const Stack& x,
                 const Solve& solve) {
   with_precision(job, [&]<Real T>() {
     for_each_matrix(factors, b.first.cols, [&](Index i) {
       consume<T>(factors[i], [&](ConstMatrix<T> typed) {
-        transform<T>(b[i], x[i], [&](Matrix<T> y) { solve(i, typed, y); });
+        transform<T>(b[i], x[i], [&](Matrix<T> y) {
+          solve(i, typed, y);
+          // Dividing by infinity would leave plausible zeros.
+          if (diagonal == Diagonal::stored && !has_finite_diagonal<T>(typed)) fill(y, kNaN<T>);
+        });
       });
     });
   });
@@ -130,22 +142,24 @@ Index update_cholesky(AnyMatrix u, AnyMatrix v, bool subtract) {
 
 void solve_lu(Job& job, const Stack& factors, const Stack& swaps, Transpose transpose,
               const Stack& b, const Stack& x) {
-  solve_each(job, factors, b, x, [&]<Real T>(Index i, ConstMatrix<T> lu, Matrix<T> y) {
-    const Scratch<Index> rows(lu.rows);
-    read_swaps(swaps[i], rows);
-    LU<T>{lu, rows}.solve(y, transpose);
-  });
+  solve_each(job, factors, Diagonal::stored, b, x,
+             [&]<Real T>(Index i, ConstMatrix<T> lu, Matrix<T> y) {
+               const Scratch<Index> rows(lu.rows);
+               read_swaps(swaps[i], rows);
+               LU<T>{lu, rows}.solve(y, transpose);
+             });
 }
 
 void solve_cholesky(Job& job, const Stack& factor, Part part, const Stack& b, const Stack& x) {
-  solve_each(job, factor, b, x, [&]<Real T>(Index, ConstMatrix<T> c, Matrix<T> y) {
-    gramian::solve_cholesky(part == Part::lower ? c : c.transposed(), y);
-  });
+  solve_each(job, factor, Diagonal::stored, b, x,
+             [&]<Real T>(Index, ConstMatrix<T> c, Matrix<T> y) {
+               gramian::solve_cholesky(part == Part::lower ? c : c.transposed(), y);
+             });
 }
 
 void solve_triangular(Job& job, const Stack& a, Part part, Diagonal diagonal, const Stack& b,
                       const Stack& x) {
-  solve_each(job, a, b, x, [&]<Real T>(Index i, ConstMatrix<T> t, Matrix<T> y) {
+  solve_each(job, a, diagonal, b, x, [&]<Real T>(Index i, ConstMatrix<T> t, Matrix<T> y) {
     const Status status =
         diagonal == Diagonal::ones || y.empty() ? Status{} : first_zero<T>(t.diagonal());
     if (!status) return job.report(i, {Verdict::singular, double(status.bad_pivot)});

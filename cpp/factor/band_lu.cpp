@@ -28,7 +28,7 @@ GRAMIAN_INLINE void divide_row(Matrix<T> b, Index i, T divisor) {
 }  // namespace
 
 template <Real T>
-BandLU<T>::BandLU(AnyMatrix a, Index below, Index above)
+BandLU<T>::BandLU(AnyMatrix a, Index below, Index above, bool scale_rows)
     : row_norms(a.rows, 0),
       n_(a.rows),
       below_(below),
@@ -41,7 +41,7 @@ BandLU<T>::BandLU(AnyMatrix a, Index below, Index above)
     for (Index i = 0; i < n_; ++i) {
       const Index first = std::max<Index>(i - below, 0), last = std::min(i + above, n_ - 1);
       for (Index j = first; j <= last; ++j) row_norms[i] += std::abs(T(typed(i, j)));
-      scales_[i] = unit_scale(row_norms[i]);
+      scales_[i] = scale_rows ? unit_scale(row_norms[i]) : 1;
       for (Index j = first; j <= last; ++j) lu_(i, j) = T(typed(i, j)) * scales_[i];
     }
   });

@@ -10,9 +10,9 @@ namespace gramian {
 template <Real T>
 class BandLU {
  public:
-  // Reads the diagonals from `below` under the main one to `above` over it. Rows are scaled
-  // first, so that their units do not steer the pivoting.
-  BandLU(AnyMatrix a, Index below, Index above);
+  // Reads the diagonals from `below` under the main one to `above` over it. With `scale_rows`, the
+  // rows' units do not steer the pivoting.
+  BandLU(AnyMatrix a, Index below, Index above, bool scale_rows);
 
   // Overwrites B with A⁻¹B or A⁻ᵀB.
   void solve(Matrix<T> b, Transpose transpose) const;

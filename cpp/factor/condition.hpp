@@ -20,7 +20,8 @@ T estimate_norm(Index n, Operator<T> m);
 // near 1. Scaling by them is exact.
 template <Real T>
 struct Equilibration {
-  enum class First { rows, cols };
+  // What is scaled first: the rows, the columns, or both by the geometric means of their entries.
+  enum class First { rows, cols, means };
 
   Equilibration(AnyMatrix a, First first);
   // Scales row i of A.
@@ -32,8 +33,8 @@ struct Equilibration {
   T norm;  // the 1-norm of the scaled matrix
 };
 
-// The reciprocal 1-norm condition number of A once its rows and columns are scaled. Which are
-// scaled first can matter, so A counts as numerically singular only if it is so both ways.
+// The reciprocal 1-norm condition number of A once its rows and columns are scaled. What is
+// scaled first can matter, so A counts as numerically singular only if it is so each way.
 template <Real T>
 T scaled_rcond(AnyMatrix a, Operator<T> inverse);
 

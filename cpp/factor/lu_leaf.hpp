@@ -48,7 +48,8 @@ Status factor(Matrix<T> a, std::span<Index> swaps) {
 
   T largest = max_abs(columns.data, columns.rows);
   for (Index j = 0; j < a.cols; ++j) {
-    const Index found = find_magnitude(columns.at(0, j), columns.rows, largest);
+    const Index first = round_down(j, kLanes<T>);
+    const Index found = first + find_magnitude(columns.at(first, j), columns.rows - first, largest);
     const Index pivot = swaps[j] = std::clamp(found, j, a.rows - 1);
     const Index group = round_down(pivot, kLanes<T>);
     const auto at_pivot = lanes::only<Vec<T>>(pivot - group);

@@ -4,6 +4,7 @@
 #include "blas/vector.hpp"
 #include "core/random.hpp"
 #include "simd/lanes.hpp"
+#include "solve/residual.hpp"
 #include "solve/screen.hpp"
 
 namespace gramian {
@@ -33,8 +34,19 @@ CheckedLU<T>::CheckedLU(AnyMatrix a, Matrix<T> b)
   } else {
     this->verdict = is_finite(factors_.view()) ? examine({}, false) : Verdict{Verdict::non_finite};
   }
-  if (!this->verdict.has_answer()) fill(b, kNaN<T>);
-  if (this->verdict.has_answer() && !b.empty()) solve(b, Transpose::no);
+  answer(b);
+}
+
+// No scaling suits every right-hand side, so refinement makes up the difference.
+template <Real T>
+void CheckedLU<T>::answer(Matrix<T> b) const {
+  if (!this->verdict.has_answer()) return fill(b, kNaN<T>);
+  if (b.empty()) return;
+  if (balanced_) return solve(b, Transpose::no);
+  const ScratchMatrix<T> sides(b.rows, b.cols);
+  copy<T>(b, sides);
+  solve(b, Transpose::no);
+  refine<T>(a_, *this, sides.view(), b);
 }
 
 template <Real T>
@@ -78,9 +90,9 @@ auto CheckedLU<T>::probe(Matrix<T> riders) const -> Probe {
 
 template <Real T>
 Verdict CheckedLU<T>::examine(Status first_status, bool stable) {
-  const bool balanced = lanes::all_safe<T>(row_norms_) && is_balanced<T>(row_norms_);
+  balanced_ = lanes::all_safe<T>(row_norms_) && is_balanced<T>(row_norms_);
   Status status = first_status;
-  if (!balanced) {
+  if (!balanced_ && !(stable && probe_error<T>(a_, *this, row_norms_) <= screen::kSoundPivots<T>)) {
     scales_.emplace(a_, Equilibration<T>::First::rows);
     load();
     status = factor_lu<T>(factors_, swaps_);

@@ -40,6 +40,7 @@ class CheckedLU final : public Solver<T> {
   };
 
   void load();
+  void answer(Matrix<T> b) const;
   Probe probe(Matrix<T> riders = {}) const;
   Verdict examine(Status status, bool stable);
 
@@ -49,6 +50,7 @@ class CheckedLU final : public Solver<T> {
   Scratch<T> row_norms_;
   std::optional<Equilibration<T>> scales_;  // set if the factors are of the scaled matrix
   std::optional<Orthogonal> orthogonal_;
+  bool balanced_ = true;  // or else the screen failed, and the rows differ in size
 };
 
 }  // namespace gramian

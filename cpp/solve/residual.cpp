@@ -1,6 +1,7 @@
 #include "solve/residual.hpp"
 
 #include "blas/rows.hpp"
+#include "core/random.hpp"
 #include "factor/condition.hpp"
 
 namespace gramian {
@@ -25,6 +26,23 @@ GRAMIAN_INLINE void products(const T* row, ConstMatrix<T> x, T (&dots)[4], T (&s
   store_sums(sizes, size[0], size[1], size[2], size[3]);
 }
 
+// A solution, its right-hand side and its residual, with contiguous columns.
+template <Real T>
+struct Trial {
+  Trial(AnyMatrix solution, AnyMatrix sides)
+      : x(sides.rows, sides.cols, Order::column_major),
+        b(x.rows, x.cols, Order::column_major),
+        r(x.rows, x.cols, Order::column_major) {
+    copy<T>(solution, x);
+    copy<T>(sides, b);
+  }
+  T measure(AnyMatrix a, Matrix<T> sizes = {}) const {
+    return backward_error<T>(a, x, b, r, sizes);
+  }
+
+  ScratchMatrix<T> x, b, r;
+};
+
 }  // namespace
 
 template <Real T>
@@ -37,8 +55,8 @@ T backward_error(AnyMatrix a, ConstMatrix<T> x, ConstMatrix<T> b, Matrix<T> r, M
       with_constant<4>(
           count, [&]<int Count>() { products<T, Count>(row, x.cols_from(first), dots, sums); });
       for (Index k = 0; k < count; ++k) {
-        const T residual = r(i, first + k) = b(i, first + k) - dots[k];
         const T size = sums[k] + std::abs(b(i, first + k));
+        const T residual = r(i, first + k) = b(i, first + k) - dots[k];
         if (sizes.data) sizes(i, first + k) = size;
         const T error = residual == 0 ? 0 : std::abs(residual) / size;
         errors[i] =
@@ -62,32 +80,46 @@ T reciprocal_condition(AnyMatrix a, const Solver<T>& solver) {
          });
 }
 
+template <Real T>
+T probe_error(AnyMatrix a, const Solver<T>& solver, std::span<const T> row_norms) {
+  const Scratch<T> b(a.rows), x(a.rows);
+  for (Index i = 0; i < a.rows; ++i) x[i] = b[i] = probe_entry<T>(i) * row_norms[i];
+  solver.solve(x.column(), Transpose::no);
+  return backward_error<T>(a, x.column(), b.column(), b.column());
+}
+
+template <Real T>
+void refine(AnyMatrix a, const Solver<T>& solver, AnyMatrix b, Matrix<T> x) {
+  constexpr Index kBlock = 32;
+  for (Index first = 0; first < x.cols; first += kBlock) {
+    const Matrix<T> best = x.col_range(first, std::min(first + kBlock, x.cols));
+    const Trial<T> trial(best, b.block(0, first, b.rows, best.cols));
+    T error = trial.measure(a);
+    for (int step = 0; step < 5 && error > kEpsilon<T>; ++step) {
+      solver.solve(trial.r, Transpose::no);
+      for (Index j = 0; j < best.cols; ++j)
+        add_scaled(trial.x.at(0, j), trial.r.at(0, j), x.rows, T{1});
+      const T last = std::exchange(error, trial.measure(a));
+      if (error < last) copy(trial.x.view(), best);
+      if (!(error < last / 2)) break;
+    }
+  }
+}
+
 // The bound is LAPACK's: ‖ |A⁻¹| w ‖∞ / ‖x‖∞, where w is |r| and what rounding may hide of it.
 // One estimate serves all the columns, with the largest of their w.
 template <Real T>
-Accuracy polish(AnyMatrix a, const Solver<T>& solver, AnyMatrix b, Matrix<T> x) {
+Accuracy assess(AnyMatrix a, const Solver<T>& solver, AnyMatrix b, ConstMatrix<T> x) {
   const Index n = x.rows, k = x.cols;
-  const ScratchMatrix<T> work(n, 4 * k, Order::column_major);
-  const Matrix<T> y = work.left(k), sides = work.col_range(k, 2 * k),
-                  r = work.col_range(2 * k, 3 * k), sizes = work.cols_from(3 * k);
-  copy(x, y);
-  copy(b, sides);
-  T error = backward_error<T>(a, y, sides, r, sizes);
-  for (int step = 0; step < 4 && error > kEpsilon<T>; ++step) {
-    solver.solve(r, Transpose::no);
-    for (Index j = 0; j < k; ++j) add_scaled(y.at(0, j), r.at(0, j), n, T{1});
-    const bool better = backward_error<T>(a, y, sides, r) < error / 2;
-    better ? copy(y, x) : copy(x, y);
-    error = backward_error<T>(a, y, sides, r, sizes);
-    if (!better) break;
-  }
-
+  const Trial<T> trial(x, b);
+  const ScratchMatrix<T> sizes(n, k, Order::column_major);
+  const T error = trial.measure(a, sizes);
   const Scratch<T> w(n, 0);
   for (Index j = 0; j < k; ++j) {
-    const T length = max_abs(y.at(0, j), n);
+    const T length = max_abs(trial.x.at(0, j), n);
     for (Index i = 0; i < n && length > 0; ++i) {
-      w[i] =
-          std::max(w[i], (std::abs(r(i, j)) + T(n + 1) * kEpsilon<T> / 2 * sizes(i, j)) / length);
+      w[i] = std::max(
+          w[i], (std::abs(trial.r(i, j)) + T(n + 1) * kEpsilon<T> / 2 * sizes(i, j)) / length);
     }
   }
   const T bound = n == 0 ? 0 : estimate_norm<T>(n, [&](Matrix<T> v, Transpose transpose) {
@@ -101,7 +133,9 @@ Accuracy polish(AnyMatrix a, const Solver<T>& solver, AnyMatrix b, Matrix<T> x) 
 #define GRAMIAN_INSTANTIATE(T)                                                                \
   template T backward_error(AnyMatrix, ConstMatrix<T>, ConstMatrix<T>, Matrix<T>, Matrix<T>); \
   template T reciprocal_condition(AnyMatrix, const Solver<T>&);                               \
-  template Accuracy polish(AnyMatrix, const Solver<T>&, AnyMatrix, Matrix<T>);
+  template T probe_error(AnyMatrix, const Solver<T>&, std::span<const T>);                    \
+  template void refine(AnyMatrix, const Solver<T>&, AnyMatrix, Matrix<T>);                    \
+  template Accuracy assess(AnyMatrix, const Solver<T>&, AnyMatrix, ConstMatrix<T>);
 GRAMIAN_INSTANTIATE(float)
 GRAMIAN_INSTANTIATE(double)
 

@@ -20,10 +20,15 @@ inline T growth_limit(Index n) {
 // The largest residual of a row, relative to its norm times ‖x‖∞.
 template <Real T>
 inline T residual_limit(Index n) {
-  return (6 + 2 * std::sqrt(T(n))) * kEpsilon<T>;
+  return (2 + T(1.5) * std::sqrt(T(n))) * kEpsilon<T>;
 }
 
-// The determinant scales rows whose norms differ by more than this, since they mislead pivoting.
+// The largest componentwise backward error at which the order of pivots is left as it is. Scaling
+// rows can also spoil an order, where it is the columns that differ in size.
+template <Real T>
+inline constexpr T kSoundPivots = 512 * kEpsilon<T>;
+
+// Rows whose norms differ by more than this can mislead pivoting.
 inline constexpr double kImbalance = 0x1p12;
 
 }  // namespace gramian::screen

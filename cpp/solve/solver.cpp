@@ -11,6 +11,7 @@
 #include "solve/checked_lu.hpp"
 #include "solve/mixed_precision.hpp"
 #include "solve/pattern.hpp"
+#include "solve/residual.hpp"
 #include "solve/screen.hpp"
 
 namespace gramian {
@@ -35,8 +36,10 @@ Verdict screen_growth(AnyMatrix a, const Solver<T>& solver, std::span<const T> r
 template <Real T>
 class BandSolver final : public Solver<T> {
  public:
-  BandSolver(AnyMatrix a, Band band) : lu_(a, band.below, band.above) {
-    usable = lanes::all_safe<T>(lu_.row_norms);
+  BandSolver(AnyMatrix a, Band band, bool scale_rows) : lu_(a, band.below, band.above, scale_rows) {
+    usable = lanes::all_safe<T>(lu_.row_norms) &&
+             (!lu_.status || band.below == 0 ||
+              probe_error<T>(a, *this, lu_.row_norms) <= screen::kSoundPivots<T>);
     if (!usable) return;
     this->verdict = lu_.status ? screen_growth<T>(a, *this, lu_.row_norms)
                                : Verdict{Verdict::singular, double(lu_.status.bad_pivot)};
@@ -127,13 +130,13 @@ bool try_shortcuts(AnyMatrix a, bool positive, Matrix<T> b,
   if (n == 0) return false;
   if (positive) return served_by(CholeskySolver<T>(a, true));
 
-  // Elimination in a band runs at a small fraction of the speed of the dense kernels, and solving
-  // for many columns at a smaller one. Growth is not screened for, so the band must be thin.
+  // Work in a band runs at a small fraction of the speed of the dense kernels.
   const auto [below, above] = find_band<T>(a);
   const bool triangular = below == 0 || above == 0;
-  const bool thin = 8 * (below + above) < n && (below <= 2 || above == 0);
-  if (thin && (!triangular || below + above <= 2))
-    return served_by(BandSolver<T>(a, {below, above}));
+  if (triangular ? below + above <= 2 : 8 * (below + above) < n) {
+    return served_by(BandSolver<T>(a, {below, above}, false)) ||
+           served_by(BandSolver<T>(a, {below, above}, true));
+  }
   if (triangular) return served_by(TriangularSolver<T>(a, below == 0 ? Part::upper : Part::lower));
   return below == above && may_be_positive_definite<T>(a) && served_by(CholeskySolver<T>(a, false));
 }

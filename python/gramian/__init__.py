@@ -1,6 +1,6 @@
 """Fast, careful dense linear algebra behind the interfaces of NumPy and SciPy."""
 
-from gramian import linalg
+from gramian import factor, linalg
 from gramian._config import __version__, show_config
 from gramian._fallback import FallbackError
 from gramian._patch import patch, unpatch
@@ -10,6 +10,7 @@ from gramian._threads import get_num_threads, set_num_threads
 __all__ = [
     "FallbackError",
     "__version__",
+    "factor",
     "get_num_threads",
     "linalg",
     "patch",
@@ -17,4 +18,4 @@ __all__ = [
     "show_config",
     "unpatch",
 ]
-publish(__name__, set(__all__) - {"__version__", "linalg"})
+publish(__name__, set(__all__) - {"__version__", "factor", "linalg"})

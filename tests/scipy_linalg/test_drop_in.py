@@ -167,7 +167,8 @@ def test_the_answer_does_not_depend_on_how_the_data_arrives(name, options):
 @pytest.mark.parametrize("value", [np.nan, -np.inf])
 def test_check_finite_looks_at_every_entry(name, options, value, dtype):
     for n, stack in (3, ()), (40, ()), (3, (5,)):
-        for which in range(1 + (name in SOLVERS)):
+        # As in SciPy, lu_solve looks at b alone.
+        for which in range(name == "lu_solve", 1 + (name in SOLVERS)):
             given = arrays(name, n, stack, dtype, options)
             given[which][..., -1, 0] = value
             with pytest.raises(ValueError, match="must not contain infs or NaNs"):

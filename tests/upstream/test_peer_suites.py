@@ -24,6 +24,7 @@ MODULES = (
 class Difference(NamedTuple):
     reason: str
     symptom: str  # in the report of each failure, so that no other fault hides behind it
+    by_luck: bool = False  # rounding decides, so some instruction sets pass
 
 
 ONLY_BADLY_SCALED = Difference(
@@ -46,6 +47,7 @@ DIFFERENCES = {
     "TestLUFactor.test_hrectangular": Difference(
         "An entry of U that is exactly 0 is expected to hold the same rounding error as LAPACK's.",
         "Mismatched elements: 1 / 12",
+        by_luck=True,
     ),
 }
 
@@ -81,8 +83,8 @@ def test_nothing_fails_but_the_deliberate_differences(failures):
 
 @pytest.mark.parametrize("name", DIFFERENCES)
 def test_each_difference_fails_and_for_its_reason(failures, name):
-    assert name in failures, "it passes now, so take it off the list"
-    for report in failures[name]:
+    assert name in failures or DIFFERENCES[name].by_luck, "it passes now, so take it off the list"
+    for report in failures.get(name, []):
         assert DIFFERENCES[name].symptom in report, report
 
 

@@ -1,5 +1,6 @@
 """Factorizations to keep, reuse and update, and a solve that reports how good its answer is."""
 
+from gramian._public import publish
 from gramian.factor._cholesky import Cholesky
 from gramian.factor._diagonal import Diagonal
 from gramian.factor._lu import LU
@@ -24,7 +25,4 @@ __all__ = [
     "solution_set",
     "solve",
 ]
-
-# Pickles name the public path, so that the private modules can move.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+publish(__name__, __all__)

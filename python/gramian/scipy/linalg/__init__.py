@@ -13,6 +13,7 @@ from typing import Any
 import scipy.linalg
 from scipy.linalg import LinAlgError, LinAlgWarning
 
+from gramian._public import publish
 from gramian.scipy.linalg._cholesky import cho_factor, cho_solve, cholesky
 from gramian.scipy.linalg._lu import det, lu, lu_factor, lu_solve
 from gramian.scipy.linalg._orthogonal import lstsq, qr
@@ -34,6 +35,7 @@ __all__ = [
     "solve_triangular",
 ]
 ACCELERATED: tuple[str, ...] = tuple(__all__)
+publish(__name__, ACCELERATED)
 
 __all__ += ["LinAlgError", "LinAlgWarning"]
 __all__ += [name for name in scipy.linalg.__all__ if name not in __all__]
