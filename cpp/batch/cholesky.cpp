@@ -9,7 +9,7 @@ template <class V>
 GRAMIAN_INLINE MaskOf<V> factor(Rows<V> u) {
   using Chunk = Vec<ScalarOf<V>>;
   MaskOf<V> passed(true);
-  V roots[kMostRows];
+  V roots[kMostRows], reciprocal(0);
   for (Index j = 0; j < u.rows; ++j) {
     u.for_chunks(j, [&]<int Count>(Index col) GRAMIAN_INLINE_LAMBDA {
       Chunk sums[Count];
@@ -22,8 +22,9 @@ GRAMIAN_INLINE MaskOf<V> factor(Rows<V> u) {
         u.chunk(j, col) = sums[0];
         passed = passed & (u(j, j) > V(0));
         roots[j] = lanes::sqrt(u(j, j));
+        reciprocal = V(1) / roots[j];
       }
-      repeat<Count>([&](int k) { u.chunk(j, col, k) = sums[k] / Chunk(roots[j]); });
+      repeat<Count>([&](int k) { u.chunk(j, col, k) = sums[k] * Chunk(reciprocal); });
     });
   }
   u.zero_below_diagonal();

@@ -130,7 +130,7 @@ struct Group {
 
 // Calls kernel(group, room, n) over a share, and has redone the matrices whose lanes it does not
 // pass. For the smallest stacks n is a constant, so that the loops unroll.
-template <Real T, class Kernel>
+template <Real T, bool Unrolled = std::is_same_v<T, double>, class Kernel>
 void for_each_group(Share share, Index n, const Kernel& kernel) {
   constexpr Index kLargestMatrix = kMostTallRows * kMostRows, kRoom = 8 * kLargestMatrix;
   if (share.end - share.begin == 1) {
@@ -149,8 +149,11 @@ void for_each_group(Share share, Index n, const Kernel& kernel) {
       }
     }
   };
-  if (n == 2) return run(std::integral_constant<Index, 2>{});
-  if (n == 3) return run(std::integral_constant<Index, 3>{});
+  if constexpr (Unrolled) {
+    if (n == 2) return run(std::integral_constant<Index, 2>{});
+    if (n == 3) return run(std::integral_constant<Index, 3>{});
+    if (n == 4) return run(std::integral_constant<Index, 4>{});
+  }
   run(n);
 }
 

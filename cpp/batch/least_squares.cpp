@@ -45,7 +45,7 @@ void least_squares(const Stack& a_stack, const Stack& b_stack, const Stack& x_st
   const Stack bt_stack = b_stack.transposed();
   const Stack residual_rows = squared_residuals.transposed(),
               value_rows = singular_values.transposed();
-  for_each_group<double>(
+  for_each_group<double, false>(
       share, a_stack.first.cols, [&]<class V>(auto members, Room<V> room, Index n) {
         const Index split = round_up(n, Rows<V>::kStep);
         const Rows<V> a = room.take(m, n), bt = room.take(k, m), both = room.take(m, split + k),

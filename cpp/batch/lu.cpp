@@ -89,7 +89,7 @@ GRAMIAN_INLINE MaskOf<V> are_balanced(Rows<V> norms) {
   V largest = norms(0, 0), least = largest;
   for (Index i = 1; i < norms.cols; ++i) {
     largest = lanes::max(largest, norms(0, i));
-    least = -lanes::max(-least, -norms(0, i));
+    least = lanes::min(least, norms(0, i));
   }
   return lanes::is_safe(largest) & (least * ScalarOf<V>(screen::kImbalance) >= largest);
 }

@@ -250,6 +250,12 @@ void gemm(Matrix<T> c, Update update, ConstMatrix<T> a, ConstMatrix<T> b, Part p
   }
 
   const Target target{update, part};
+  if (c.cols <= std::max<Index>(kLanes<T>, 4) && b.col_stride == 1 && std::abs(a.col_stride) == 1) {
+    // Memory bounds so narrow a product, and rows of A stream best when read to their end.
+    return parallel_rows(a.rows, a.cols, [&](Index begin, Index end) {
+      multiply_in_place(c.row_range(begin, end), target.at(begin, 0), a.row_range(begin, end), b);
+    });
+  }
   const double work = 2.0 * double(a.size()) * double(std::max<Index>(c.cols, 8));
   if (work < 2 * kParallelWork || available_threads() == 1) return multiply_serial(c, target, a, b);
 

@@ -86,10 +86,11 @@ void gemv(Matrix<T> y, Update update, ConstMatrix<T> a, ConstMatrix<T> x) {
   }
   if (update == Update::assign) fill(y, 0);
   const T sign = update == Update::subtract ? -1 : 1;
-  const double work = kWorkPerEntry * double(a.size());
+  // These come in runs, so the workers are likely to be awake.
+  const double work = 2 * kWorkPerEntry * double(a.size());
   if (work < kParallelWork) return add_product(y, sign, a, x);
   // Short pieces of a column would defeat the hardware's prefetcher.
-  const Index pieces = available_threads() * (a.is_column_major() ? 1 : 4);
+  const Index pieces = available_threads() * (a.is_column_major() || a.size() < (1 << 20) ? 1 : 4);
   parallel_ranges(a.rows, round_up(ceil_div(a.rows, pieces), 16), work,
                   [&](Index begin, Index end) {
                     add_product(y.row_range(begin, end), sign, a.row_range(begin, end), x);

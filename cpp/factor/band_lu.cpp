@@ -47,8 +47,8 @@ BandLU<T>::BandLU(AnyMatrix a, Index below, Index above, bool scale_rows)
   });
 
   for (Index j = 0; j < n_; ++j) {
-    Index pivot = j;
-    for (Index i = j + 1; i <= last_row(j); ++i) {
+    Index pivot = j;  // a lower triangle is best left to plain substitution
+    for (Index i = j + 1; above > 0 && i <= last_row(j); ++i) {
       if (std::abs(lu_(i, j)) > std::abs(lu_(pivot, j))) pivot = i;
     }
     swaps_[j] = pivot;

@@ -28,23 +28,28 @@ class ColumnLengths {
   }
   // Returns false if cancellation has left some length too few digits.
   bool remove_row(const T* row, Index from) {
-    Index stale = 0;
-    for (Index j = from; j < std::ssize(current_); ++j) {
-      const T share = row[j] / std::max(current_[j], std::numeric_limits<T>::min());
-      current_[j] *= std::sqrt(std::max<T>((1 - share) * (1 + share), 0));
-      stale += is_stale(j);
-    }
-    return stale == 0;
+    using V = Vec<T>;
+    MaskOf<V> stale(false);
+    for_each_vector<T>(from, std::ssize(current_), [&](Index j, auto lanes) {
+      const V length = lanes.load(&current_[j]);
+      const V share = lanes.load(row + j) / xsimd::max(length, V(std::numeric_limits<T>::min()));
+      const V rest = length * sqrt(xsimd::max((T{1} - share) * (T{1} + share), V(0)));
+      lanes.store(&current_[j], rest);
+      stale = stale | is_stale(rest, lanes.load(&measured_[j]));
+    });
+    return xsimd::none(stale);
   }
   void measure_stale(Matrix<T> a, Index corner) {
     for (Index j = corner; j < a.cols; ++j) {
-      if (is_stale(j)) current_[j] = measured_[j] = norm(a.at(corner, j), a.rows - corner);
+      if (is_stale(current_[j], measured_[j]))
+        current_[j] = measured_[j] = norm(a.at(corner, j), a.rows - corner);
     }
   }
 
  private:
-  bool is_stale(Index j) const {
-    return current_[j] < measured_[j] * std::sqrt(std::sqrt(kEpsilon<T>));
+  template <class V>
+  static MaskOf<V> is_stale(V current, V measured) {
+    return current < measured * std::sqrt(std::sqrt(kEpsilon<T>));
   }
 
   Scratch<T> current_, measured_;
@@ -56,7 +61,7 @@ template <Real T>
 Reflectors<T> factor_pivoted_qr(Matrix<T> a, Matrix<T> r, Matrix<T> couplings,
                                 std::span<Index> order) {
   const Index m = a.rows, n = a.cols, pivots = r.rows;
-  const ScratchMatrix<T> f(n, tuning::kPivotedQrPanel, Order::column_major);
+  const ScratchMatrix<T> f(n, tuning::pivoted_qr_panel_width(m, n), Order::column_major);
   const Scratch<T> taus(pivots), overlaps(f.cols), row(n);
   ColumnLengths<T> lengths(n);
   std::iota(order.begin(), order.end(), 0);

@@ -28,8 +28,9 @@ inline constexpr Index kLanesOf = LaneTraits<V>::count;
 
 namespace lanes {
 
-using std::abs, std::sqrt, std::copysign;
-using xsimd::abs, xsimd::sqrt, xsimd::copysign;
+// What max and min make of NaN depends on the instruction set.
+using std::abs, std::max, std::min, std::sqrt, std::copysign;
+using xsimd::abs, xsimd::max, xsimd::min, xsimd::sqrt, xsimd::copysign;
 
 template <class V>
 GRAMIAN_INLINE V select(MaskOf<V> mask, V yes, V no) {
@@ -38,12 +39,6 @@ GRAMIAN_INLINE V select(MaskOf<V> mask, V yes, V no) {
   } else {
     return xsimd::select(mask, yes, no);
   }
-}
-
-// Keeps `a` when `b` is NaN, on every instruction set.
-template <class V>
-GRAMIAN_INLINE V max(V a, V b) {
-  return select<V>(b > a, b, a);
 }
 
 // Of a positive, normal float64.

@@ -39,7 +39,7 @@ constexpr Index panel_width(Index n) {
 constexpr Index qr_panel_width(Index n) {
   return n < 80 ? 8 : n < 300 ? 24 : n < 1200 ? 48 : n < 2400 ? 96 : 144;
 }
-inline constexpr Index kPivotedQrPanel = 24;
+constexpr Index pivoted_qr_panel_width(Index m, Index n) { return m * n <= 64 * 64 ? 1 : 24; }
 
 // Rows that a tall QR reduces at a time: few enough for a leaf to stay in the L1 cache.
 template <Real T>

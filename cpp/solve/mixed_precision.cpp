@@ -7,12 +7,11 @@
 #include "factor/lu.hpp"
 #include "simd/lanes.hpp"
 #include "solve/residual.hpp"
-#include "solve/screen.hpp"
 
 namespace gramian {
 namespace {
 
-constexpr Index kFewestRows = 500;
+constexpr Index kFewestRows = 600;
 constexpr Index kRowsPerColumn = 120;  // each right-hand side costs some passes over A
 constexpr int kMostSteps = 20;
 constexpr double kLeastShrinkage = 3;
@@ -77,11 +76,11 @@ bool try_mixed_precision(AnyMatrix a, Matrix<double> b) {
   double last_error = 1;
   for (int step = 0; step < kMostSteps; ++step) {
     inverse.correct(x, r);
+    if (!(max_abs(x.at(0, k), n) < 1 / kEpsilon<float>)) return false;
     const double error = backward_error<double>(a, x, sides, r);
     const bool stalled = !(error * kLeastShrinkage < last_error);
     // In a row of few entries, the residual's own rounding can be all that is left.
     if (error <= (stalled ? 1.5 * kEps : kEps / 2)) {
-      if (max_abs(x.at(0, k), n) > screen::growth_limit<double>(n)) return false;
       copy(x.left(k), b);
       return true;
     }

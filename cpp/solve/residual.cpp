@@ -15,6 +15,7 @@ GRAMIAN_INLINE void products(const T* row, ConstMatrix<T> x, T (&dots)[4], T (&s
   for (int k = 0; k < 4; ++k) dot[k] = size[k] = Vec<T>(0);
   for_each_vector<T>(0, x.rows, [&](Index j, auto lanes) GRAMIAN_INLINE_LAMBDA {
     const Vec<T> entries = lanes.load(row + j);
+    prefetch(row + j + 4096 / sizeof(T));
     GRAMIAN_UNROLL
     for (int k = 0; k < Count; ++k) {
       const Vec<T> product = entries * lanes.load(x.data + k * x.col_stride + j);

@@ -38,7 +38,7 @@ class BandSolver final : public Solver<T> {
  public:
   BandSolver(AnyMatrix a, Band band, bool scale_rows) : lu_(a, band.below, band.above, scale_rows) {
     usable = lanes::all_safe<T>(lu_.row_norms) &&
-             (!lu_.status || band.below == 0 ||
+             (!lu_.status || band.below == 0 || band.above == 0 ||
               probe_error<T>(a, *this, lu_.row_norms) <= screen::kSoundPivots<T>);
     if (!usable) return;
     this->verdict = lu_.status ? screen_growth<T>(a, *this, lu_.row_norms)

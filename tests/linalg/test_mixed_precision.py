@@ -11,7 +11,7 @@ from gramian.linalg import LinAlgError, solve
 from support.calls import assert_same_bits
 from support.matrices import gaussian, of_rank, units, wilkinson, with_spectrum
 
-N = 503
+N = 603
 MOST_COLUMNS = N // 120  # one more, and float64 does the work
 EPS = np.finfo(np.float64).eps
 # The kernel stops at 1.5 eps or less, by a residual that has its own rounding.
@@ -93,7 +93,7 @@ def test_never_less_accurate_at_the_edge_of_singularity(condition):
         assert_no_worse_than_numpy(conditioned(condition), gaussian(N))
 
 
-@pytest.mark.parametrize(("n", "columns"), [(499, 1), (500, 1), (N, MOST_COLUMNS + 1), (731, 6)])
+@pytest.mark.parametrize(("n", "columns"), [(599, 1), (600, 1), (N, MOST_COLUMNS + 1), (731, 6)])
 def test_either_side_of_the_thresholds(n, columns):
     assert_no_worse_than_numpy(gaussian(n, n), gaussian(n, columns))
 
