@@ -30,15 +30,19 @@ else()
 endif()
 
 # What has no vector loop compiles once, at baseline, and links into every module.
-file(GLOB shared_sources CONFIGURE_DEPENDS cpp/core/*.cpp cpp/drivers/*.cpp cpp/bindings/*.cpp)
-list(FILTER shared_sources EXCLUDE REGEX "entry\\.cpp$")
-add_library(shared OBJECT ${shared_sources})
+file(GLOB plain_sources CONFIGURE_DEPENDS cpp/core/*.cpp cpp/drivers/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+list(FILTER binding_sources EXCLUDE REGEX "entry\\.cpp$")
+add_library(shared OBJECT ${plain_sources} ${binding_sources})
 target_link_libraries(shared PUBLIC pybind11::module Threads::Threads)
+target_precompile_headers(shared PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
+set_source_files_properties(${plain_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(shared PRIVATE
   GRAMIAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS
-  cpp/blas/*.cpp cpp/factor/*.cpp cpp/spectral/*.cpp cpp/solve/*.cpp cpp/batch/*.cpp)
+  cpp/blas/*.cpp cpp/factor/*.cpp cpp/spectral/*.cpp cpp/solve/*.cpp cpp/batch/*.cpp
+  cpp/data/*.cpp cpp/iterative/*.cpp cpp/optimize/*.cpp cpp/learn/*.cpp)
 foreach(level IN LISTS gramian_levels)
   set(module _gramian_${level})
   python_add_library(${module} MODULE WITH_SOABI cpp/bindings/entry.cpp ${kernel_sources})

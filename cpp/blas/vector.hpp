@@ -112,6 +112,22 @@ inline void add_scaled(T* y, const T* x, Index n, T factor) {
   });
 }
 
+// dot and add_scaled for a sparse x, whose entries lie at the positions `at`.
+inline double sparse_dot(const double* x, const std::int32_t* at, Index n, const double* y) {
+  double even = 0, odd = 0;
+  Index e = 0;
+  for (; e + 1 < n; e += 2) {
+    even = mul_add(x[e], y[at[e]], even);
+    odd = mul_add(x[e + 1], y[at[e + 1]], odd);
+  }
+  return (e < n ? mul_add(x[e], y[at[e]], even) : even) + odd;
+}
+
+inline void sparse_add_scaled(double* y, const double* x, const std::int32_t* at, Index n,
+                              double factor) {
+  for (Index e = 0; e < n; ++e) y[at[e]] = mul_add(factor, x[e], y[at[e]]);
+}
+
 template <Real T>
 inline void swap_entries(T* x, T* y, Index n) {
   for_each_vector<T>(0, n, [&](Index i, auto lanes) {

@@ -4,15 +4,9 @@
 #pragma once
 
 #include "core/function_ref.hpp"
-#include "core/matrix.hpp"
+#include "core/vector.hpp"
 
 namespace gramian {
-
-struct Range {
-  Index begin, end;
-
-  Index size() const { return end - begin; }
-};
 
 struct PanelPlan {
   Index pivots;  // the columns to factor

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "blas/copy.hpp"
+#include "blas/row_source.hpp"
 #include "core/workspace.hpp"
 #include "simd/vec.hpp"
 
@@ -10,13 +10,20 @@ namespace gramian {
 template <Real T>
 class PaddedColumns : public ScratchMatrix<T> {
  public:
-  explicit PaddedColumns(AnyMatrix a)
-      : ScratchMatrix<T>(round_up(std::max<Index>(a.rows, 3), kLanes<T>), a.cols,
-                         Order::column_major) {
-    for (Index i = round_down(a.rows, kLanes<T>); i < this->rows; i += kLanes<T>) {
-      for (Index j = 0; j < a.cols; ++j) store(this->at(i, j), Vec<T>(0));
-    }
+  explicit PaddedColumns(AnyMatrix a) : PaddedColumns(a.rows, a.cols) {
     copy(a, this->top(a.rows));
+  }
+  PaddedColumns(const RowSource<T>& a, Index first, Index count) : PaddedColumns(count, a.cols) {
+    a.load(first, this->top(count));
+  }
+
+ private:
+  PaddedColumns(Index height, Index width)
+      : ScratchMatrix<T>(round_up(std::max<Index>(height, 3), kLanes<T>), width,
+                         Order::column_major) {
+    for (Index i = round_down(height, kLanes<T>); i < this->rows; i += kLanes<T>) {
+      for (Index j = 0; j < width; ++j) store(this->at(i, j), Vec<T>(0));
+    }
   }
 };
 

@@ -26,9 +26,9 @@ struct Division {
 };
 
 template <Real T>
-void copy_side_by_side(AnyMatrix a, AnyMatrix b, Range rows, Matrix<T> to) {
-  copy(a.row_range(rows.begin, rows.end), to.left(a.cols));
-  copy(b.row_range(rows.begin, rows.end), to.cols_from(a.cols));
+void copy_side_by_side(const RowSource<T>& a, const RowSource<T>& b, Index first, Matrix<T> to) {
+  a.load(first, to.left(a.cols));
+  b.load(first, to.cols_from(a.cols));
 }
 
 template <Real T>
@@ -55,14 +55,15 @@ void reduce(Matrix<T> work, Index n, Index reach, Matrix<T> top, T* leftovers) {
 // Block after block is reduced together with the triangle so far. The triangle goes below the
 // block, so that the pair is a band and its zeros cost nothing.
 template <Real T>
-void reduce_segment(AnyMatrix a, AnyMatrix b, Range rows, Matrix<T> top, T* leftovers) {
+void reduce_segment(const RowSource<T>& a, const RowSource<T>& b, Range rows, Matrix<T> top,
+                    T* leftovers) {
   const Index n = a.cols, blocks = ceil_div(rows.size(), tuning::tall_block_rows<T>(n));
   const Index step = round_up(ceil_div(rows.size(), blocks), kLanes<T>);
   const ScratchMatrix<T> work(step + n, top.cols);
   fill(top, 0);
   for (Index begin = rows.begin; begin < rows.end; begin += step) {
     const Index height = std::min(step, rows.end - begin);
-    copy_side_by_side(a, b, {begin, begin + height}, work.top(height));
+    copy_side_by_side(a, b, begin, work.top(height));
     copy(top, work.row_range(height, height + n));
     reduce(work.top(height + n), n, height, top, leftovers);
     checkpoint();
@@ -77,13 +78,13 @@ Index even_count(Index most) {
 }  // namespace
 
 template <Real T>
-void reduce_rows(AnyMatrix a, AnyMatrix b, Matrix<T> top, T* leftovers) {
+void reduce_rows(const RowSource<T>& a, const RowSource<T>& b, Matrix<T> top, T* leftovers) {
   const Index m = a.rows, n = a.cols, k = b.cols;
   std::fill_n(leftovers, k, T{0});
   const Index block = tuning::tall_block_rows<T>(n);
   if (n == 0 || m < std::max(2 * block, 6 * n)) {
     const ScratchMatrix<T> work(m, n + k);
-    copy_side_by_side<T>(a, b, {0, m}, work);
+    copy_side_by_side<T>(a, b, 0, work);
     return reduce<T>(work, n, m, top, leftovers);
   }
 
@@ -92,7 +93,7 @@ void reduce_rows(AnyMatrix a, AnyMatrix b, Matrix<T> top, T* leftovers) {
       m, n, even_count(std::min({m / std::max(block, 16 * n), fit_in_memory, Index{64}}))};
   const ScratchMatrix<T> stack((segments.count + 1) * n, n + k), sums(segments.count, k);
   fill<T>(sums, 0);
-  copy_side_by_side(a, b, {0, n}, stack.top(n));
+  copy_side_by_side(a, b, 0, stack.top(n));
   parallel_for(segments.count, segments.work(), [&](Index i) {
     reduce_segment(a, b, segments[i], segments.slot<T>(stack, i), sums.at(i, 0));
   });
@@ -144,8 +145,8 @@ void factor_qr_explicitly(AnyMatrix a, Matrix<T> q, Matrix<T> r) {
   });
 }
 
-#define GRAMIAN_INSTANTIATE(T)                                    \
-  template void reduce_rows(AnyMatrix, AnyMatrix, Matrix<T>, T*); \
+#define GRAMIAN_INSTANTIATE(T)                                                        \
+  template void reduce_rows(const RowSource<T>&, const RowSource<T>&, Matrix<T>, T*); \
   template void factor_qr_explicitly(AnyMatrix, Matrix<T>, Matrix<T>);
 GRAMIAN_INSTANTIATE(float)
 GRAMIAN_INSTANTIATE(double)

@@ -5,7 +5,7 @@
 // inner products alone, so they come out as LAPACK's.
 #pragma once
 
-#include "core/any_matrix.hpp"
+#include "blas/row_source.hpp"
 
 namespace gramian {
 
@@ -16,7 +16,7 @@ void factor_qr_explicitly(AnyMatrix a, Matrix<T> q, Matrix<T> r);
 // Writes the first min(m, n) rows of Qᵀ[A B] to `top`, and the squared norms of the remaining rows
 // of QᵀB to `leftovers`. Memory does not grow with the number of rows.
 template <Real T>
-void reduce_rows(AnyMatrix a, AnyMatrix b, Matrix<T> top, T* leftovers);
+void reduce_rows(const RowSource<T>& a, const RowSource<T>& b, Matrix<T> top, T* leftovers);
 
 template <Real T>
 void reduce_rows(AnyMatrix a, Matrix<T> r) {

@@ -192,6 +192,18 @@ class FirstLanes {
 #endif
 };
 
+// The first `count` entries, converted, and zeros.
+template <Real T, class Source>
+GRAMIAN_INLINE Vec<T> load_first(const Source* from, Index count) {
+  if constexpr (std::is_same_v<T, Source>) {
+    return FirstLanes<T>(count).load(from);
+  } else {
+    Source wide[kLanes<Source>];
+    store(wide, FirstLanes<Source>(count).load(from));
+    return load_as<T>(wide);
+  }
+}
+
 // The same interface for a whole vector, so that a loop body serves its remainder too.
 template <Real T>
 struct AllLanes {

@@ -32,16 +32,6 @@ void measure_columns(ConstMatrix<double> m, AnyMatrix a, Cutoff cutoff, std::spa
   for (double& norm : norms) norm = norm > noise ? norm : 0;
 }
 
-// An estimate of the 2-norm condition number of R with unit columns.
-double scaled_condition(ConstMatrix<double> r, std::span<const double> norms, Matrix<double> work) {
-  const Index n = r.cols;
-  if (std::count(norms.begin(), norms.end(), 0.0)) return kLargest<double>;
-  for (Index i = 0; i < n; ++i) {
-    for (Index j = i; j < n; ++j) work.at(i, 0)[j] = r.at(i, 0)[j] / norms[j];
-  }
-  return 1 / smallest_singular_value(upper(work), Scratch<double>(n));
-}
-
 Verdict solve_tall(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result) {
   const Index n = a.cols;
   const ScratchMatrix<double> top(n, n + b.cols);
@@ -51,17 +41,14 @@ Verdict solve_tall(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result
 
   const Scratch<double> norms(n);
   measure_columns(r, a, cutoff, norms);
-  double condition = 0;
   {
     const ScratchMatrix<double> work(n, n);
     copy<double>(r, work);
     singular_values(work, result.singular_values);
-    condition = result.singular_values[0] / result.singular_values[n - 1];
-    if (!(condition < kWellConditioned)) condition = scaled_condition(r, norms, work);
   }
-
-  // The estimate can be low, and unit columns can have a 2-norm of up to √n.
-  const bool plainly_full = 10 * std::sqrt(double(n)) * condition * default_cutoff(a, cutoff) < 1;
+  double condition = result.singular_values[0] / result.singular_values[n - 1];
+  if (!(condition < kWellConditioned)) condition = scaled_condition(r, norms);
+  const bool plainly_full = has_plainly_full_rank(condition, n, default_cutoff(a, cutoff));
   result.rank = cutoff.rcond ? count_above({result.singular_values, std::size_t(n)}, *cutoff.rcond)
                 : plainly_full
                     ? n

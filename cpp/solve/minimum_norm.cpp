@@ -167,6 +167,16 @@ class Shortener {
 
 }  // namespace
 
+double scaled_condition(ConstMatrix<double> r, std::span<const double> norms) {
+  const Index n = r.cols;
+  if (std::count(norms.begin(), norms.end(), 0.0)) return kLargest<double>;
+  const ScratchMatrix<double> unit(n, n);
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = i; j < n; ++j) unit.at(i, 0)[j] = r.at(i, 0)[j] / norms[j];
+  }
+  return 1 / smallest_singular_value(upper(unit.view()), Scratch<double>(n));
+}
+
 Index solve_minimum_norm(ConstMatrix<double> m, ConstMatrix<double> c,
                          std::span<const double> norms, double cutoff, Matrix<double> x) {
   const Basis basis(m, norms, cutoff);

@@ -55,8 +55,9 @@ void add_gradient(Scaled a, Scaled b, ConstMatrix<double> x, DoubleDouble<V>* gr
 }
 
 // Aᵀ(B - AX), of the scaled problem.
-void compute_gradient(AnyMatrix a, AnyMatrix b, const double* a_factors, const double* b_factors,
-                      ConstMatrix<double> x, Matrix<double> gradient) {
+void compute_gradient(const RowSource<double>& a, const RowSource<double>& b,
+                      const double* a_factors, const double* b_factors, ConstMatrix<double> x,
+                      Matrix<double> gradient) {
   const Index n = x.rows, size = x.size();
   const Index most = std::clamp<Index>((1 << 19) / size, 1, 32);
   const Index step = round_up(ceil_div(a.rows, most), 4 * kBlockRows);
@@ -65,7 +66,7 @@ void compute_gradient(AnyMatrix a, AnyMatrix b, const double* a_factors, const d
     const Scratch<DoubleDouble<V>> sums(size, {});
     for (Index i = begin; i < end; i += kBlockRows) {
       const Index last = std::min(i + kBlockRows, end);
-      const PaddedColumns<double> a_block(a.row_range(i, last)), b_block(b.row_range(i, last));
+      const PaddedColumns<double> a_block(a, i, last - i), b_block(b, i, last - i);
       for (Index k = 0; k < x.cols; ++k) {
         add_gradient({a_block, a_factors}, {b_block.col(k), b_factors + k}, x.col(k), &sums[k * n]);
       }
@@ -85,8 +86,8 @@ void compute_gradient(AnyMatrix a, AnyMatrix b, const double* a_factors, const d
   }
 }
 
-int steps_needed(AnyMatrix a, Index right_hand_sides, double condition) {
-  const double entries = double(a.size()) * double(right_hand_sides);
+int steps_needed(const RowSource<double>& a, Index right_hand_sides, double condition) {
+  const double entries = double(a.rows) * double(a.cols) * double(right_hand_sides);
   if (condition < kWellConditioned && entries > kFreeEntries) return 0;
   // A step costs each right-hand side about as much as ten more columns cost the factorization.
   if (right_hand_sides > std::max<Index>(16, a.cols / 8) && entries > kCheapEntries) return 0;
@@ -99,8 +100,8 @@ int steps_needed(AnyMatrix a, Index right_hand_sides, double condition) {
 
 }  // namespace
 
-void refine_least_squares(AnyMatrix a, AnyMatrix b, ConstMatrix<double> r, double condition,
-                          Matrix<double> x) {
+void refine_least_squares(const RowSource<double>& a, const RowSource<double>& b,
+                          ConstMatrix<double> r, double condition, Matrix<double> x) {
   const int steps = steps_needed(a, b.cols, condition);
   if (steps == 0 || x.empty()) return;
 

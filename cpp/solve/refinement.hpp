@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/any_matrix.hpp"
+#include "blas/row_source.hpp"
 
 namespace gramian {
 
@@ -9,7 +9,7 @@ inline constexpr double kWellConditioned = 30;
 
 // Brings a full-rank least-squares solution near the exact one of the same float64 data, where the
 // condition number (of A with unit columns) calls for it or the problem is small enough to be free.
-void refine_least_squares(AnyMatrix a, AnyMatrix b, ConstMatrix<double> r, double condition,
-                          Matrix<double> x);
+void refine_least_squares(const RowSource<double>& a, const RowSource<double>& b,
+                          ConstMatrix<double> r, double condition, Matrix<double> x);
 
 }  // namespace gramian

@@ -91,3 +91,128 @@ def apply_q(
 def lstsq(
     a: object, b: object, rcond: float | None, options: int, on_trouble: _OnTrouble, /
 ) -> tuple[Array, Array, Any, Array] | None: ...
+
+# ---- Linear models. These raise ValueError for bad data: NaN or infinity in X, y or the weights,
+# negative or all-zero weights, lengths that differ, a malformed sparse structure.
+
+# A plain 2-D array of any layout as above, or (data, indices, indptr, columns) of a CSR matrix with
+# sorted, unrepeated entries. Sparse parts, y and weights are converted here if need be.
+_Samples: TypeAlias = Array | tuple[Array, Array, Array, int]
+_OnIteration: TypeAlias = Callable[[float], object] | None
+
+# Outcome (converged, out_of_iterations, stalled, separable, diverged), method, objective history.
+_Report: TypeAlias = tuple[str, str, Array]
+
+# x @ coef.T + intercept in float64, for a coef of one or two axes. None unless they fit each other.
+def predict(x: object, coef: object, intercept: object, /) -> Array | None: ...
+
+# Below, `coef` (outputs, columns) and `intercept` (outputs,) are float64 in C order. They hold the
+# starting point, and receive the result.
+
+# Σ weight (y - score)² + alpha ‖w‖², for y of shape (n,) or (n, outputs). `tol` and `max_iter` are
+# LSQR's, for large sparse data. Returns outcome, method, steps and, with `diagnose` and alpha = 0:
+# rank and singular values of the centred data, the flat R of the weighted [1 X], and the squared
+# residuals. What the method does not find is -1 or empty.
+def fit_ridge(
+    x: _Samples,
+    y: Array,
+    weights: Array | None,
+    fit_intercept: bool,
+    alpha: float,
+    coef: Array,
+    intercept: Array,
+    tol: float,
+    max_iter: int,
+    diagnose: bool,
+    /,
+) -> tuple[str, str, int, tuple[int, Array, Array, Array] | None]: ...
+def weighted_triangle(x: _Samples, weights: Array | None, fit_intercept: bool, /) -> Array: ...
+
+# Σ weight loss + l1 ‖W‖₁ + l2 ‖W‖² / 2, to a relative error of tol² (tol / 100 if the loss is kinked).
+def fit_glm(
+    x: _Samples,
+    y: Array,
+    weights: Array | None,
+    fit_intercept: bool,
+    loss: int,
+    epsilon: float,
+    l1: float,
+    l2: float,
+    coef: Array,
+    intercept: Array,
+    tol: float,
+    max_iter: int,
+    on_iteration: _OnIteration,
+    /,
+) -> _Report: ...
+
+# Σ max(0, 1 - score[i] + score[j]) + l2 ‖w‖² / 2, over pairs of one query where i has the higher
+# level. Levels and queries are numbered from 0, and are below the number of rows.
+def fit_ranking(
+    x: _Samples,
+    levels: Array,
+    queries: Array,
+    l2: float,
+    coef: Array,
+    intercept: Array,
+    tol: float,
+    max_iter: int,
+    on_iteration: _OnIteration,
+    /,
+) -> _Report: ...
+
+# Weighted mean of (y - score)² / 2, + l1 ‖w‖₁ + l2 ‖w‖² / 2. `folds` is empty, or each row's fold.
+# `solves` says about how many penalties each fold will see.
+class ElasticNet:
+    def __init__(
+        self,
+        x: _Samples,
+        y: Array,
+        weights: Array | None,
+        fit_intercept: bool,
+        folds: Array,
+        solves: int,
+        /,
+    ) -> None: ...
+
+    # The weighted mean of each centred column times y: the L1 weight at which it first enters.
+    def correlations(self) -> Array: ...
+
+    # Follows a path, a row of coef per penalty, from row 0, on the rows outside fold `held_out` (-1
+    # for none). Also returns (penalties, 3): duality gap, sweeps, mean squared error on that fold.
+    def solve(
+        self,
+        l1: Array,
+        l2: Array,
+        positive: bool,
+        held_out: int,
+        coef: Array,
+        intercept: Array,
+        tol: float,
+        max_iter: int,
+        on_iteration: _OnIteration,
+        /,
+    ) -> tuple[_Report, Array]: ...
+
+# Mean of weight loss, + l1 ‖W‖₁ + l2 ‖W‖² / 2. Each of `ys` is an independent run that owns an equal
+# share of the rows of coef; its entry of `run_weights`, unless None, replaces `weights`. Dense x
+# needs contiguous rows of floats. A negative `tol` runs every epoch. `validation` lists rows to hold
+# out and stop by. `state` is float64 zeros of sgd_state_size, which starts from coef, or what an
+# earlier call left in it. `settings` has the keys loss, epsilon, l1, l2, fit_intercept, shuffle,
+# schedule, eta0, power_t, rule, momentum, batch_size, average_from, patience and seed.
+def sgd(
+    x: _Samples,
+    ys: list[Array],
+    run_weights: list[Array | None],
+    weights: Array | None,
+    validation: Array,
+    settings: dict[str, float],
+    state: Array,
+    coef: Array,
+    intercept: Array,
+    tol: float,
+    max_iter: int,
+    on_iteration: _OnIteration,
+    /,
+) -> list[_Report]: ...
+def sgd_state_size(runs: int, outputs_per_run: int, columns: int, /) -> int: ...

@@ -12,3 +12,20 @@ UNKNOWN, DIAGONAL, TRIDIAGONAL, UPPER, LOWER, SYMMETRIC, POSITIVE = range(7)
 
 # What a method's number in a report means.
 METHODS: Final = ("lu", "cholesky", "qr", "triangular", "banded")
+
+# Values of `loss`. Classifiers take y as -1 or 1. With several rows of coefficients they take class
+# numbers; then "logistic" is softmax, and the hinges are Weston and Watkins's.
+LOSSES: Final = (
+    "squared",  # (score - y)² / 2
+    "huber",
+    "epsilon_insensitive",
+    "squared_epsilon_insensitive",
+    "poisson",  # half the deviance; not for SGD
+    "hinge",
+    "squared_hinge",
+    "modified_huber",
+    "perceptron",  # only for SGD
+    "logistic",
+)
+SCHEDULES: Final = ("auto", "constant", "optimal", "invscaling", "adaptive")
+STEP_RULES: Final = ("sgd", "momentum", "adagrad", "rmsprop", "adam")

@@ -1,0 +1,158 @@
+#include "learn/coordinate_descent.hpp"
+
+#include <numeric>
+
+#include "blas/copy.hpp"
+#include "blas/gemm.hpp"
+#include "blas/vector.hpp"
+#include "core/cancellation.hpp"
+#include "core/workspace.hpp"
+
+namespace gramian {
+namespace {
+
+// Returns a lower bound of what the sweep gained.
+double sweep(Quadratic& quadratic, const Penalty& penalty, std::span<double> u) {
+  double gain = 0;
+  for (Index j = 0; j < std::ssize(u); ++j) {
+    const double pull = quadratic.diagonal[j] * u[j] - quadratic.slope(j),
+                 excess = penalty.excess(j, pull);
+    if (u[j] == 0 && excess <= 0) continue;
+    const double curvature = quadratic.diagonal[j] + penalty.l2[j];
+    const double best = excess > 0 && curvature > 0 ? std::copysign(excess, pull) / curvature : 0;
+    const double distance = best - std::exchange(u[j], best);
+    quadratic.move(j, distance);
+    gain += curvature * distance * distance / 2;
+  }
+  return gain;
+}
+
+// A Newton step on the nonzero coordinates, with their signs held. Those that would cross zero stop
+// there; if that spoils the step, it is shortened, at worst to the first crossing.
+void step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
+                     std::span<double> u) {
+  std::vector<Index> active;
+  Vector pull, ridge;
+  for (Index j = 0; j < std::ssize(u); ++j) {
+    if (u[j] == 0) continue;
+    active.push_back(j);
+    ridge.push_back(penalty.l2[j]);
+    pull.push_back(-quadratic.slope(j) - penalty.l2[j] * u[j] - std::copysign(penalty.l1[j], u[j]));
+  }
+  const Index n = std::ssize(active);
+  if (n < 2) return;
+  Vector newton = pull, step(n), curved(n);
+  quadratic.solve(active, ridge, effort, newton.data());
+
+  const auto is_bounded = [&](Index i) {
+    return (penalty.positive || penalty.l1[active[i]] > 0) && newton[i] * u[active[i]] < 0;
+  };
+  double first_crossing = 1;
+  for (Index i = 0; i < n; ++i) {
+    if (is_bounded(i)) first_crossing = std::min(first_crossing, -u[active[i]] / newton[i]);
+  }
+  for (const double share : {1.0, 0.5, 0.25, 0.0}) {
+    const double length = std::pow(first_crossing, 1 - share);
+    for (Index i = 0; i < n; ++i) {
+      const bool stops = is_bounded(i) && length >= -u[active[i]] / newton[i];
+      step[i] = stops ? -u[active[i]] : length * newton[i];
+    }
+    quadratic.multiply(active, step.data(), curved.data());
+    double gain = 0;
+    for (Index i = 0; i < n; ++i)
+      gain += step[i] * (pull[i] - (curved[i] + ridge[i] * step[i]) / 2);
+    if (!(gain > 0)) continue;
+    for (Index i = 0; i < n; ++i) {
+      u[active[i]] += step[i];
+      quadratic.move(active[i], step[i]);
+    }
+    return;
+  }
+}
+
+// The nonzero coefficients, and as many again of those that most want to be. Returns whether any
+// that want to be are left out.
+bool choose_working_set(Values slopes, const Penalty& penalty, Values u,
+                        std::vector<Index>& chosen) {
+  std::vector<std::pair<double, Index>> candidates;
+  for (Index j = 0; j < std::ssize(u); ++j) {
+    const double excess = penalty.excess(j, -slopes[j]);
+    if (u[j] != 0) chosen.push_back(j);
+    // Those just short of it are likely to want to once the others have moved.
+    if (u[j] == 0 && excess > -0.1 * penalty.l1[j]) candidates.emplace_back(-excess, j);
+  }
+  const std::size_t room = std::min(candidates.size(), std::max<std::size_t>(chosen.size(), 64));
+  std::nth_element(candidates.begin(), candidates.begin() + room, candidates.end());
+  for (std::size_t k = 0; k < room; ++k) chosen.push_back(candidates[k].second);
+  std::sort(chosen.begin(), chosen.end());
+  return room < candidates.size() && candidates[room].first < 0;
+}
+
+}  // namespace
+
+Descent descend(Quadratic& quadratic, const Penalty& penalty, double gain, Index most_sweeps,
+                std::span<double> u) {
+  Descent result;
+  for (Index since = 0, steps = 0; result.sweeps < most_sweeps; checkpoint()) {
+    ++result.sweeps;
+    const bool slow = !(sweep(quadratic, penalty, u) > gain);
+    const Index cost = quadratic.solve_cost(std::ssize(u) - std::count(u.begin(), u.end(), 0.0));
+    // A slow sweep may only be crawling, so it is believed after a Newton step, or if it got there
+    // soon.
+    if (slow && (steps > 0 ? since == 0 : 2 * since < cost && cost > 4))
+      return {result.sweeps, true};
+    if (++since < cost && !slow) continue;
+    step_on_support(quadratic, penalty, 10 + 2 * result.sweeps, u);
+    since = 0;
+    ++steps;
+  }
+  return result;
+}
+
+Descent descend_on_working_set(const Design& z, Values h, Values slopes, const Penalty& penalty,
+                               double gain, Index most_sweeps, std::span<double> u) {
+  const Index p = z.x.cols;
+  std::vector<Index> chosen;
+  const bool left_out = choose_working_set(slopes, penalty, u.first(p), chosen);
+  const Index n = std::ssize(chosen);
+  Vector storage, means(n), start(n), part(n);
+  const std::vector<Column> columns = z.columns(chosen, storage);
+
+  // Keeping the intercept at its best is the same as centring the columns.
+  const double total = std::max(sum_abs(h.data(), z.rows), 1e-300),
+               level_slope = z.has_intercept ? slopes[p] : 0;
+  for (Index k = 0; k < n; ++k) {
+    means[k] = z.has_intercept ? dot(columns[k], h.data()) / total : 0;
+    start[k] = slopes[chosen[k]] - means[k] * level_slope;
+    part[k] = u[chosen[k]];
+  }
+
+  Descent result;
+  if (z.x.is_sparse() || n > 4 * z.rows + 64 || n > 4000) {
+    ColumnQuadratic quadratic(columns, h, means, total, std::move(start));
+    result = descend(quadratic, penalty.subset(chosen), gain, most_sweeps, part);
+  } else {
+    const Matrix<double> rooted = as_rows(storage.data(), n, z.rows);
+    Vector roots(z.rows);
+    for (Index i = 0; i < z.rows; ++i) roots[i] = std::sqrt(h[i]);
+    for (Index k = 0; k < n; ++k) {
+      for (Index i = 0; i < z.rows; ++i)
+        rooted.at(k, 0)[i] = (rooted.at(k, 0)[i] - means[k]) * roots[i];
+    }
+    const ScratchMatrix<double> hessian(n, n);
+    multiply<double>(hessian, rooted, rooted.transposed(), Part::lower);
+    mirror_lower<double>(hessian);
+    GramQuadratic quadratic(hessian, std::move(start));
+    result = descend(quadratic, penalty.subset(chosen), gain, most_sweeps, part);
+  }
+
+  if (z.has_intercept) u[p] -= level_slope / total;
+  for (Index k = 0; k < n; ++k) {
+    if (z.has_intercept) u[p] -= means[k] * (part[k] - u[chosen[k]]);
+    u[chosen[k]] = part[k];
+  }
+  result.settled &= !left_out;
+  return result;
+}
+
+}  // namespace gramian

@@ -1,0 +1,198 @@
+#include "learn/newton.hpp"
+
+#include "blas/copy.hpp"
+#include "blas/vector.hpp"
+#include "factor/cholesky.hpp"
+#include "iterative/krylov.hpp"
+#include "learn/coordinate_descent.hpp"
+
+namespace gramian {
+namespace {
+
+constexpr Index kLargestFactor = 4000;
+
+double factor_time(Index n) { return std::pow(double(n), 3) / 250 + double(n) * double(n); }
+
+}  // namespace
+
+bool Newton::affords_hessian(const Design& z, Index k, bool has_l1) {
+  const double passes = !has_l1 ? 8 : k > 1 ? 100 : 8;
+  const double time = z.gram_time() * double(k * (k + 1) / 2) + factor_time(z.cols * k);
+  return z.cols * k <= kLargestFactor && time <= passes * z.pass_time(k) + 1e5;
+}
+
+Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start)
+    : u(std::move(start)),
+      scores(loss.slopes.size()),
+      z_(z),
+      loss_(loss),
+      penalty_(penalty),
+      size_(std::ssize(u)),
+      exact_(affords_hessian(z, loss.outputs, penalty.has_l1)),
+      gradient_(size_),
+      step_(size_),
+      step_scores_(scores.size()) {
+  if (max_abs(u.data(), size_) > 0) z.multiply(u.data(), loss.outputs, scores.data());
+}
+
+// The lower triangle, without the penalty. Where no sample bends the loss, a trace of curvature
+// keeps the step finite.
+void Newton::form_hessian() {
+  const Index d = z_.cols, k = loss_.outputs;
+  hessian_.resize(size_ * size_);
+  const Matrix<double> hessian = as_rows(hessian_.data(), size_, size_);
+  if (k == 1) z_.gram(loss_.mean_curvatures().data(), {}, hessian);
+  Vector room(k > 1 ? d * d : 0);
+  const Matrix<double> block = as_rows(room.data(), d, d);
+  for (Index a = 0; k > 1 && a < k; ++a) {
+    for (Index b = 0; b <= a; ++b) {
+      z_.gram(loss_.curvatures(a, b).data(), {}, block);
+      mirror_lower(block);
+      copy(block, Matrix<double>{hessian.at(a, b), d, d, k * size_, k});
+      copy(block, Matrix<double>{hessian.at(b, a), d, d, k * size_, k});
+    }
+  }
+  const double trace = 1e-9 * sum_abs(loss_.slopes.data(), std::ssize(scores)) /
+                       (max_abs(scores.data(), std::ssize(scores)) + 1);
+  for (Index i = 0; i < size_; ++i) hessian(i, i) = std::max(hessian(i, i), trace);
+}
+
+bool Newton::solve_exactly() {
+  form_hessian();
+  const Matrix<double> hessian = as_rows(hessian_.data(), size_, size_);
+  for (Index i = 0; i < size_; ++i) {
+    hessian(i, i) += penalty_.l2[i];
+    step_[i] = -gradient_[i] - penalty_.l2[i] * u[i];
+  }
+  factor_damped(hessian);
+  solve_cholesky(hessian, column_view(step_.data(), size_));
+  return true;
+}
+
+// A factored Gram matrix is renewed once the iterations since the last one have cost as much, so
+// it never takes more than half the time. Until then, a diagonal serves. It leans towards the
+// penalty, since a full Jacobi scaling would scatter the eigenvalues that the penalty clusters.
+void Newton::renew_preconditioner() {
+  const Index d = z_.cols, k = loss_.outputs;
+  const double solve_time = 0.4 * double(d) * double(d);
+  const bool pays = d <= kLargestFactor && solve_time < 2 * z_.pass_time(k) &&
+                    time_since_renewal_ >= z_.gram_time() + factor_time(d);
+  if (!pays && !hessian_.empty()) return;
+  const Values h = loss_.mean_curvatures();
+  if (!pays) {
+    diagonal_ = z_.gram_diagonal(h.data());
+    for (Index j = 0; j < d; ++j) {
+      const double curvature = (j < z_.x.cols ? 0.03 : 0.3) * diagonal_[j] + penalty_.l2[j * k];
+      diagonal_[j] = curvature > 0 ? 1 / curvature : 1 / z_.summary.weight;
+    }
+    return;
+  }
+  hessian_.resize(d * d);
+  const Matrix<double> gram = as_rows(hessian_.data(), d, d);
+  z_.gram(h.data(), {}, gram);
+  for (Index j = 0; j < d; ++j) gram(j, j) += penalty_.l2[j * k];
+  factor_damped(gram);
+  time_since_renewal_ = 0;
+}
+
+bool Newton::solve_by_cg(double tolerance) {
+  const Index d = z_.cols, k = loss_.outputs;
+  renew_preconditioner();
+  const auto product = [&](const double* v, double* out) {
+    z_.sweep(v, k, [&](Range rows, double* block) { loss_.curve(rows, block); }, out);
+    for (Index i = 0; i < size_; ++i) out[i] += penalty_.l2[i] * v[i];
+  };
+  const auto precondition = [&](const double* v, double* out) {
+    std::copy_n(v, size_, out);
+    if (!hessian_.empty())
+      return solve_cholesky(as_rows(hessian_.data(), d, d), as_rows(out, d, k));
+    scale_rows(as_rows(out, d, k), diagonal_.data());
+  };
+  Vector pull(size_);
+  for (Index i = 0; i < size_; ++i) pull[i] = -gradient_[i] - penalty_.l2[i] * u[i];
+  const Index most = 250, steps = conjugate_gradients(product, precondition, pull, tolerance, most,
+                                                      step_.data());
+  time_since_renewal_ += double(steps + 2) * z_.pass_time(k);
+  return steps < most;
+}
+
+bool Newton::solve_with_l1(double gain) {
+  constexpr Index kMostSweeps = 1000;
+  step_ = u;
+  Descent descent;
+  if (exact_) {
+    form_hessian();
+    const Matrix<double> hessian = as_rows(hessian_.data(), size_, size_);
+    mirror_lower(hessian);
+    GramQuadratic model(hessian, gradient_);
+    descent = descend(model, penalty_, gain, kMostSweeps, step_);
+  } else {
+    // Samples far from the boundary still get a little curvature, for the same reason.
+    const Values exact = loss_.mean_curvatures();
+    Vector h(exact.begin(), exact.end());
+    const double least = 1e-9 *
+                         (sum_abs(h.data(), z_.rows) + sum_abs(loss_.slopes.data(), z_.rows)) /
+                         z_.summary.weight;
+    for (Index i = 0; i < z_.rows; ++i) h[i] = std::max(h[i], least * z_.x.weight(i));
+    descent = descend_on_working_set(z_, h, gradient_, penalty_, gain, kMostSweeps, step_);
+  }
+  add_scaled(step_.data(), u.data(), size_, -1.0);
+  return descent.settled;
+}
+
+double Newton::minimize(double gain, double floor, double stop_at, Progress& progress) {
+  progress.method = penalty_.has_l1 ? "proximal-newton" : exact_ ? "newton-cholesky" : "newton-cg";
+  double loss = loss_.evaluate(scores.data(), nullptr, 0).value, value = loss + penalty_.value(u);
+  double promise = std::abs(value);
+  for (progress.outcome = Outcome::out_of_iterations; !progress.exhausted();) {
+    z_.multiply_transposed(loss_.slopes.data(), loss_.outputs, gradient_.data());
+    // The nearer the end, the more exactly the model is worth solving.
+    const double enough = gain * std::abs(value) + floor,
+                 nearness = std::sqrt(promise / (std::abs(value) + 1e-300));
+    const bool solved =
+        penalty_.has_l1
+            ? solve_with_l1(std::max(1e-4 * promise * std::min(nearness, 1.0), 1e-3 * enough))
+        : exact_ ? solve_exactly()
+                 : solve_by_cg(std::clamp(nearness, 0.03, 0.3));
+
+    // The L1 term is bounded above by its chord, which makes the search a smooth one.
+    double linear = 0, quadratic = 0, slope = dot(gradient_.data(), step_.data(), size_);
+    for (Index i = 0; i < size_; ++i) {
+      linear += penalty_.l2[i] * u[i] * step_[i] +
+                penalty_.l1[i] * (std::abs(u[i] + step_[i]) - std::abs(u[i]));
+      quadratic += penalty_.l2[i] * step_[i] * step_[i];
+    }
+    slope += linear;
+    promise = std::max(-slope / 2, 0.0);
+    const double penalty = value - loss;
+    const auto at = [&](double t) {
+      const LinePoint point = loss_.evaluate(scores.data(), step_scores_.data(), t);
+      loss = point.value;
+      return LinePoint{t, loss + penalty + t * (linear + t * quadratic / 2),
+                       point.slope + linear + t * quadratic};
+    };
+    double length = 0;
+    if (slope < 0) {
+      z_.multiply(step_.data(), loss_.outputs, step_scores_.data());
+      length =
+          search_line(at, {0, value, slope}, promise <= enough ? 1 : 0.1, penalty_.has_l1 ? 1 : 1e6)
+              .step;
+      add_scaled(u.data(), step_.data(), size_, length);
+      add_scaled(scores.data(), step_scores_.data(), std::ssize(scores), length);
+    }
+    progress.record(value = loss + penalty_.value(u));
+
+    if (!std::isfinite(value) || std::isnan(slope))
+      return progress.outcome = Outcome::diverged, promise;
+    if (value <= stop_at) return progress.outcome = Outcome::separable, promise;
+    const bool is_small = promise * std::max(length, 1.0) <= enough;
+    if (is_small && (solved || length == 0)) return progress.outcome = Outcome::converged, promise;
+    if (length == 0)
+      return progress.outcome =
+                 promise <= 1e-12 * std::abs(value) ? Outcome::converged : Outcome::stalled,
+             promise;
+  }
+  return promise;
+}
+
+}  // namespace gramian

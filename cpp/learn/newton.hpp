@@ -1,0 +1,43 @@
+// Newton's method for loss(ZU) + penalty(U). The scores ZU are kept, so a line search reads no
+// data.
+#pragma once
+
+#include "learn/loss.hpp"
+#include "learn/penalty.hpp"
+#include "optimize/progress.hpp"
+
+namespace gramian {
+
+class Newton {
+ public:
+  Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start);
+
+  // Iterates until a step promises less than `gain`, as a share of the objective, plus `floor`.
+  // Returns what the last one promised. `stop_at` ends a descent that has no bottom.
+  double minimize(double gain, double floor, double stop_at, Progress& progress);
+
+  // Whether all the Hessian can be formed and factored at each step for about the price of
+  // approximating it.
+  static bool affords_hessian(const Design& z, Index outputs, bool has_l1);
+
+  Vector u, scores;
+
+ private:
+  void form_hessian();
+  // Each writes `step_`, and returns whether that is the model's true minimizer.
+  bool solve_exactly();
+  bool solve_by_cg(double tolerance);
+  bool solve_with_l1(double gain);
+  void renew_preconditioner();
+
+  const Design& z_;
+  Loss& loss_;
+  const Penalty& penalty_;
+  const Index size_;
+  const bool exact_;
+  Vector gradient_, step_, step_scores_;  // the gradient leaves the penalty out
+  Vector hessian_, diagonal_;  // for CG, the factor that all outputs share, or a diagonal
+  double time_since_renewal_ = 0;
+};
+
+}  // namespace gramian

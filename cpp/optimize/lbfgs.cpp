@@ -1,0 +1,116 @@
+#include "optimize/lbfgs.hpp"
+
+#include <deque>
+
+#include "blas/vector.hpp"
+#include "optimize/line_search.hpp"
+
+namespace gramian {
+namespace {
+
+constexpr std::size_t kMemory = 10;
+
+// The inverse Hessian that the latest steps suggest.
+class Memory {
+ public:
+  explicit Memory(Values curvatures) : curvatures_(curvatures), n_(std::ssize(curvatures)) {}
+
+  void add(Vector step, Vector change) {
+    const double overlap = dot(step.data(), change.data(), n_);
+    if (!(overlap > 0)) return;
+    double size = 0;
+    for (Index i = 0; i < n_; ++i) size += change[i] * change[i] / curvatures_[i];
+    factor_ = overlap / size;
+    pairs_.push_back({std::move(step), std::move(change), overlap});
+    if (pairs_.size() > kMemory) pairs_.pop_front();
+  }
+  bool forget() { return !std::exchange(pairs_, {}).empty(); }
+
+  void apply(double* v) const {
+    double shares[kMemory];
+    for (std::size_t k = pairs_.size(); k-- > 0;) {
+      shares[k] = dot(pairs_[k].step.data(), v, n_) / pairs_[k].overlap;
+      add_scaled(v, pairs_[k].change.data(), n_, -shares[k]);
+    }
+    for (Index i = 0; i < n_; ++i) v[i] *= factor_ / curvatures_[i];
+    for (std::size_t k = 0; k < pairs_.size(); ++k) {
+      add_scaled(v, pairs_[k].step.data(), n_,
+                 shares[k] - dot(pairs_[k].change.data(), v, n_) / pairs_[k].overlap);
+    }
+  }
+
+ private:
+  struct Pair {
+    Vector step, change;
+    double overlap;
+  };
+  Values curvatures_;
+  Index n_;
+  std::deque<Pair> pairs_;
+  double factor_ = 1;
+};
+
+}  // namespace
+
+void minimize_lbfgs(Objective objective, Values l1, Values curvatures, double gain,
+                    std::span<double> x, Progress& progress) {
+  const Index n = std::ssize(x), first = progress.iterations();
+  const auto weight = [&](Index i) { return l1.empty() ? 0 : l1[i]; };
+  const auto evaluate = [&](const double* point, Vector& slopes) {
+    double value = objective(point, slopes.data());
+    for (Index i = 0; i < std::ssize(l1); ++i) value += l1[i] * std::abs(point[i]);
+    return value;
+  };
+  Memory memory(curvatures);
+  Vector gradient(n), steepest(n), direction(n), orthant(n);
+  double value = evaluate(x.data(), gradient);
+
+  for (progress.outcome = Outcome::out_of_iterations; !progress.exhausted();) {
+    for (Index i = 0; i < n; ++i) {
+      const double pull = x[i] != 0 ? std::copysign(weight(i), x[i])
+                                    : std::clamp(-gradient[i], -weight(i), weight(i));
+      direction[i] = steepest[i] = -(gradient[i] + pull);
+      orthant[i] = weight(i) == 0 ? 0 : std::copysign(1.0, x[i] != 0 ? x[i] : steepest[i]);
+    }
+    memory.apply(direction.data());
+    const auto is_held = [&](Index i) {
+      return weight(i) > 0 && x[i] == 0 && direction[i] * steepest[i] <= 0;
+    };
+    for (Index i = 0; i < n; ++i) direction[i] = is_held(i) ? 0 : direction[i];
+
+    Vector point(n), slopes(n);
+    const auto at = [&](double step) {
+      for (Index i = 0; i < n; ++i) {
+        point[i] = x[i] + step * direction[i];
+        if (point[i] * orthant[i] < 0) point[i] = 0;
+      }
+      LinePoint found{step, evaluate(point.data(), slopes), 0};
+      for (Index i = 0; i < n; ++i)
+        found.slope += point[i] != 0 ? (slopes[i] + weight(i) * orthant[i]) * direction[i] : 0;
+      return found;
+    };
+    const double slope = -dot(steepest.data(), direction.data(), n);
+    const double reached = slope < 0 ? search_line(at, {0, value, slope}, 0.9, 1e10).value : value;
+    if (!(reached < value)) {
+      if (memory.forget()) continue;
+      progress.outcome = Outcome::converged;
+      return;
+    }
+
+    // The curvature that matters is that among the variables which are free to move.
+    for (Index i = 0; i < n; ++i) {
+      point[i] -= std::exchange(x[i], point[i]);
+      slopes[i] -= std::exchange(gradient[i], slopes[i]);
+      if (point[i] == 0) slopes[i] = 0;
+    }
+    memory.add(std::move(point), std::move(slopes));
+    progress.record(value = reached);
+    const Index before = progress.iterations() - 1 - Index(kMemory);
+    if (before >= first && progress.history[before] - value <= gain * std::abs(value)) {
+      progress.outcome = Outcome::converged;
+      return;
+    }
+  }
+}
+
+}  // namespace gramian

@@ -1,0 +1,71 @@
+"""The matrix X."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse
+from sklearn.utils.validation import check_array, validate_data
+
+from gramian import _native
+from gramian._arrays import Array
+
+# A dense matrix, or the data, indices, indptr and number of columns of a CSR one.
+Features: TypeAlias = Array | tuple[Array, Array, Array, int]
+
+_READABLE = [np.dtype(name) for name in ("float64", "float32", "int64", "int32")]
+_CHECKS: dict[str, Any] = {
+    "accept_sparse": ("csr", "csc", "coo"),
+    "dtype": _READABLE,
+    "ensure_all_finite": False,
+}
+
+
+def shape_of(x: Features) -> tuple[int, int]:
+    return (len(x[2]) - 1, x[3]) if isinstance(x, tuple) else (x.shape[0], x.shape[1])
+
+
+def _is_clean(x: Any) -> bool:
+    if type(x) is np.ndarray:
+        return x.ndim == 2 and x.size > 0 and x.dtype in _READABLE and x.flags.aligned
+    is_csr = type(x) in (scipy.sparse.csr_array, scipy.sparse.csr_matrix)
+    return is_csr and x.ndim == 2 and min(x.shape) > 0 and x.dtype.kind in "biuf"
+
+
+def _compressed_rows(x: Any) -> Features:
+    # SciPy's own routines trust the structure, so it is checked before they see it.
+    if not (x.format == "csr" and getattr(x, "_has_canonical_format", False)):
+        if x.format == "coo":
+            x = scipy.sparse.coo_array((x.data, x.coords), shape=x.shape)
+        else:
+            x = type(x)((x.data, x.indices, x.indptr), shape=x.shape)
+            x.check_format()
+        x = x.astype(np.float64, copy=False).tocsr()
+        if not x.has_canonical_format:
+            x = x.copy()
+            x.sum_duplicates()
+    return x.data, x.indices, x.indptr, x.shape[1]
+
+
+def features(estimator: Any, x: Any, *, reset: bool) -> Features:
+    """Check X. With `reset`, record its columns on the estimator; without, compare them.
+
+    `estimator` is None for a plain function.
+    """
+    if _native.instruction_set == "none":
+        raise RuntimeError(
+            "Gramian's models need its compiled module. "
+            "To build it, run `pip install .` in Gramian's source folder."
+        )
+    known = {} if estimator is None else vars(estimator)
+    is_plain = _is_clean(x) and "feature_names_in_" not in known
+    if is_plain and reset:
+        known["n_features_in_"] = x.shape[1]
+    elif estimator is None:
+        x = check_array(x, input_name="X", **_CHECKS)
+    elif not is_plain or x.shape[1] != known.get("n_features_in_"):
+        x = validate_data(estimator, x, reset=reset, **_CHECKS)
+    if type(x) is np.ndarray and x.flags.aligned and x.dtype in _READABLE:
+        return x
+    if scipy.sparse.issparse(x):
+        return _compressed_rows(x)
+    return np.require(x, x.dtype.type, ["A", "E"])
