@@ -5,7 +5,16 @@ structure in the passes that they make anyway. All that is unusual goes to sciki
 which convert it or say what is wrong.
 """
 
-from gramian._data._features import Features, features, shape_of
+from gramian._data._features import Features, features, is_single, shape_of, take_rows
 from gramian._data._targets import class_labels, numeric_targets, sample_weights
 
-__all__ = ["Features", "class_labels", "features", "numeric_targets", "sample_weights", "shape_of"]
+__all__ = [
+    "Features",
+    "class_labels",
+    "features",
+    "is_single",
+    "numeric_targets",
+    "sample_weights",
+    "shape_of",
+    "take_rows",
+]

@@ -24,6 +24,18 @@ def shape_of(x: Features) -> tuple[int, int]:
     return (len(x[2]) - 1, x[3]) if isinstance(x, tuple) else (x.shape[0], x.shape[1])
 
 
+def is_single(given: Any, x: Features) -> bool:
+    """Whether the matrix that was `given`, and became `x`, holds float32."""
+    return (given if isinstance(x, tuple) else x).dtype.type is np.float32
+
+
+def take_rows(x: Features, rows: Array) -> Features:
+    if not isinstance(x, tuple):
+        return x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]
+    part = scipy.sparse.csr_array(x[:3], shape=shape_of(x))[rows]
+    return part.data, part.indices, part.indptr, x[3]
+
+
 def _is_clean(x: Any) -> bool:
     if type(x) is np.ndarray:
         return x.ndim == 2 and x.size > 0 and x.dtype in _READABLE and x.flags.aligned

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +13,14 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from gramian._arrays import Array
-from gramian._data import features
+from gramian._data import Features, features, is_single, shape_of, take_rows
 from gramian._native import kernels
 from gramian._trouble import warn
+
+_Fit = TypeVar("_Fit", bound=Callable[..., Any])
+
+_PLAIN = frozenset({type(None), bool, int, float, str, np.float64, np.int64})
+_accepted: set[tuple[Any, ...]] = set()
 
 _WARNINGS = {
     "out_of_iterations": "did not converge within max_iter iterations. Raise max_iter or tol.",
@@ -50,24 +56,56 @@ def progress_bar(name: str) -> Iterator[Callable[[float], object]]:
         yield advance
 
 
+def fitting(fit: _Fit) -> _Fit:
+    """Make a `fit` method check the parameters first, and change no attribute if it fails."""
+
+    @wraps(fit)
+    def guarded(self: LinearModel, *args: Any, **kwargs: Any) -> Any:
+        self._check_parameters()
+        before = vars(self).copy()
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    return cast(_Fit, guarded)
+
+
+def in_precision_of(X: Any, x: Features, coef: Array, intercept: Array) -> tuple[Array, Array]:
+    """Round a model to float32 if X is, unless that shows in the scores of a sample of rows.
+
+    It does where large coefficients cancel.
+    """
+    if not is_single(X, x):
+        return coef, intercept
+    rows = shape_of(x)[0]
+    sample = take_rows(x, np.arange(0, rows, 1 + rows // 32))
+    with np.errstate(all="ignore"):
+        rounded = coef.astype(np.float32), intercept.astype(np.float32)
+        exact: Any = kernels.predict(sample, coef, intercept)
+        change = np.abs(kernels.predict(sample, *rounded) - exact)
+        allowed = 1e-4 * np.ptp(exact, axis=0) + 2e-7 * np.abs(exact).max(axis=0)
+    return rounded if (change <= allowed).all() else (coef, intercept)
+
+
 class LinearModel(BaseEstimator):  # type: ignore[misc]
     coef_: Array
     intercept_: Any
     _parameter_constraints: ClassVar[dict[str, Any]]
-    _accepted: ClassVar[set[tuple[type, str, type, Any]]] = set()
 
     def _check_parameters(self) -> None:
         """scikit-learn's checks take longer than a small fit, so values that passed are kept."""
-        own = vars(self)
-        keys = {
-            (type(self), name, type(value), value)
-            for name in self._parameter_constraints
-            if (value := own[name]) is None or type(value) in (bool, int, float, str)
-        }
-        if len(keys) < len(self._parameter_constraints) or not keys <= self._accepted:
+        values = tuple(map(vars(self).__getitem__, self._parameter_constraints))
+        kinds = tuple(map(type, values))
+        if not _PLAIN.issuperset(kinds):
             self._validate_params()
-            if len(self._accepted) < 10_000:
-                self._accepted.update(keys)
+        elif (key := (type(self), values, kinds)) not in _accepted:
+            self._validate_params()
+            if len(_accepted) > 10_000:
+                _accepted.clear()
+            _accepted.add(key)
 
     def _scores(self, X: ArrayLike) -> Array:
         if "coef_" not in vars(self):
@@ -82,7 +120,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
                 f"coef_ has shape {np.shape(self.coef_)} and intercept_ has shape "
                 f"{np.shape(self.intercept_)}, which do not fit X and each other"
             )
-        both_single = getattr(X, "dtype", None) == np.float32 == getattr(self.coef_, "dtype", None)
+        both_single = getattr(self.coef_, "itemsize", 8) == 4 and is_single(X, x)
         return scores.astype(np.float32) if both_single else scores
 
     def __sklearn_tags__(self) -> Any:
