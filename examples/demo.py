@@ -1,6 +1,6 @@
-"""Recognize scikit-learn's handwritten digits three ways, with Gramian and with NumPy.
+"""Recognize scikit-learn's handwritten digits four ways, with Gramian and with its peers.
 
-Each method takes the ``linalg`` module as an argument: the import is all that differs.
+Each method takes the module as an argument: the import is all that differs.
 """
 
 import statistics
@@ -9,8 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
+import sklearn.linear_model
 from numpy.typing import NDArray
 from scipy.linalg import cho_solve
 from scipy.spatial.distance import cdist
@@ -18,12 +20,15 @@ from sklearn.datasets import load_digits
 
 import gramian
 import gramian.linalg
+import gramian.linear_model
 
 Array = NDArray[np.float64]
+Result = TypeVar("Result")
 
 TRAINING_IMAGES = 1500
 KERNEL_WIDTH = 1000.0
 RIDGE = 1e-3
+EPOCHS = 20
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def load_tasks() -> tuple[Task, Task]:
     )
 
 
-def timed(call: Callable[[], Array]) -> tuple[Array, float]:
+def timed(call: Callable[[], Result]) -> tuple[Result, float]:
     """Return the call's result and its median time in seconds."""
     time.sleep(0.15)  # Lets the other library's threads stop spinning.
     result = call()
@@ -105,12 +110,33 @@ def compare(
     print(f"  Gramian runs at {seconds['NumPy'] / seconds['Gramian']:.1f}x NumPy's speed.")
 
 
+def compare_sgd(task: Task) -> None:
+    """Fit logistic regression, each digit against the rest, on pixels that were never scaled."""
+    rows, columns = task.features.shape
+    print(
+        f"\n{EPOCHS} epochs of SGD on the pixels (linear_model.SGDClassifier), {rows} x {columns}"
+    )
+    print(f"  {'':<8}{'time':>12}{'objective':>17}{'test accuracy':>16}")
+    modules = {"sklearn": sklearn.linear_model, "Gramian": gramian.linear_model}
+    seconds = {}
+    for name, module in modules.items():
+        model = module.SGDClassifier("log_loss", max_iter=EPOCHS, tol=None, random_state=0)
+        _, seconds[name] = timed(partial(model.fit, task.features, task.targets.argmax(axis=1)))
+        margins = (2 * task.targets - 1) * model.decision_function(task.features)
+        penalty = model.alpha * np.sum(model.coef_**2) / 2
+        objective = np.logaddexp(0, -margins).sum() / rows + penalty
+        accuracy = model.score(task.test_features, task.test_labels)
+        print(f"  {name:<8}{seconds[name] * 1e3:>9.2f} ms{objective:>17.3f}{accuracy:>16.1%}")
+    print(f"  Gramian runs at {seconds['sklearn'] / seconds['Gramian']:.1f}x scikit-learn's speed.")
+
+
 def main() -> None:
     gramian.show_config()
     kernel_system, regression = load_tasks()
     compare("Kernel ridge by Cholesky (linalg.cholesky)", by_cholesky, kernel_system)
     compare("Kernel ridge by LU (linalg.solve)", by_lu, kernel_system)
     compare("Regression on the pixels by QR (linalg.lstsq)", by_least_squares, regression)
+    compare_sgd(regression)
 
 
 if __name__ == "__main__":
