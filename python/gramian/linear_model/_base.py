@@ -1,7 +1,7 @@
 """What all linear models share: parameter checks, scores, labels and reports from the kernels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -20,6 +20,7 @@ from gramian._trouble import warn
 _Fit = TypeVar("_Fit", bound=Callable[..., Any])
 
 _PLAIN = frozenset({type(None), bool, int, float, str, np.float64, np.int64})
+_NO_PROGRESS = nullcontext()
 _accepted: set[tuple[Any, ...]] = set()
 
 _WARNINGS = {
@@ -34,8 +35,8 @@ def heed(name: str, outcomes: Sequence[str]) -> None:
     """Raise if a fit diverged, and warn once if any stopped short."""
     if "diverged" in outcomes:
         raise ValueError(
-            f"{name} diverged: floating-point overflow occurred. "
-            "With a named learning_rate, lower eta0, scale the data or use learning_rate='auto'."
+            f"{name} diverged: floating-point overflow occurred. Scale the data, or if there is "
+            "a learning_rate, lower eta0 or use learning_rate='auto'."
         )
     for outcome in dict.fromkeys(outcomes):
         if outcome != "converged":
@@ -56,6 +57,12 @@ def progress_bar(name: str) -> Iterator[Callable[[float], object]]:
         yield advance
 
 
+def progress_if(
+    verbose: bool | int, name: str
+) -> AbstractContextManager[Callable[[float], object] | None]:
+    return progress_bar(name) if verbose else _NO_PROGRESS
+
+
 def fitting(fit: _Fit) -> _Fit:
     """Make a `fit` method check the parameters first, and change no attribute if it fails."""
 
@@ -66,8 +73,8 @@ def fitting(fit: _Fit) -> _Fit:
         try:
             return fit(self, *args, **kwargs)
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     return cast(_Fit, guarded)
@@ -164,7 +171,12 @@ def require_two_classes(classes: Array, numbers: Array, weights: Array | None) -
 def class_weights(
     class_weight: Any, classes: Array, numbers: Array, weights: Array | None
 ) -> Array:
-    """Return the weight that `class_weight` gives each class."""
+    """Return the weight that `class_weight` gives each class. Balance skips absent ones."""
+    if class_weight == "balanced":
+        totals = np.bincount(numbers, weights, len(classes))
+        share = totals.sum() / max(np.count_nonzero(totals), 1)
+        balanced: Array = np.divide(share, totals, out=np.zeros(len(classes)), where=totals != 0)
+        return balanced
     found: Array = compute_class_weight(
         class_weight, classes=classes, y=classes[numbers], sample_weight=weights
     )

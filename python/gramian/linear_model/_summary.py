@@ -96,11 +96,16 @@ def _last_dependents(null: Array, noise: Array) -> list[int]:
 
 def _inverse_root(unit: Array, estimates: Array, cutoff: float) -> tuple[Array, list[int]]:
     """Return W with W Wᵀ = (RᵀR)⁻¹ and NaN in undetermined rows, and the redundant columns."""
+    if np.abs(unit.diagonal()).min() > cutoff:
+        root = scipy.linalg.solve_triangular(unit, np.eye(len(unit)))
+        # Bounds on the two norms mostly show the rank to be full without an SVD.
+        if cutoff * len(unit) ** 1.5 * np.abs(root).max() < 1:
+            return root, []
     _, values, right = np.linalg.svd(unit)
     floor = cutoff * values[0]
     rank = np.count_nonzero(values > floor)
     if rank == len(unit):
-        return scipy.linalg.solve_triangular(unit, np.eye(rank)), []
+        return scipy.linalg.solve_triangular(unit, np.eye(len(unit))), []
     root, null = right[:rank].T / values[:rank], right[rank:].T
     # A column takes part in a dependence if the others have the same rank without it.
     noise = floor * np.linalg.norm(root, axis=1) + cutoff
@@ -137,7 +142,9 @@ def summarize(
     triangle = np.triu(np.reshape(triangle, (terms, terms)))
     cutoff = float(np.finfo(np.float64).eps) * max(rows, terms)
     norms = np.hypot.reduce(np.abs(triangle), axis=0)
-    norms[norms <= cutoff * min(norms.max(), observations**0.5)] = np.inf
+    # A tiny column that the fit left out is nothing but rounding noise.
+    is_tiny = norms <= cutoff * min(norms.max(), observations**0.5)
+    norms[(norms == 0) | (is_tiny & (estimates == 0))] = np.inf
     root, redundant = _inverse_root(triangle / norms, estimates, cutoff)
 
     freedom = deviation = None
