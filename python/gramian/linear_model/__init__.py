@@ -5,8 +5,34 @@ from typing import Any
 import sklearn.linear_model
 
 from gramian._public import publish
+from gramian.linear_model._elastic_net import ElasticNet, Lasso
+from gramian.linear_model._elastic_net_cv import ElasticNetCV, LassoCV
+from gramian.linear_model._least_squares import LinearRegression
+from gramian.linear_model._logistic import LogisticRegression
+from gramian.linear_model._logistic_cv import LogisticRegressionCV
+from gramian.linear_model._paths import enet_path, lasso_path
+from gramian.linear_model._poisson import PoissonRegressor
+from gramian.linear_model._ridge import Ridge, RidgeClassifier
+from gramian.linear_model._sgd_classifier import Perceptron, SGDClassifier
+from gramian.linear_model._sgd_regressor import SGDRegressor
 
-OWN: tuple[str, ...] = ()
+OWN: tuple[str, ...] = (
+    "ElasticNet",
+    "ElasticNetCV",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "Perceptron",
+    "PoissonRegressor",
+    "Ridge",
+    "RidgeClassifier",
+    "SGDClassifier",
+    "SGDRegressor",
+    "enet_path",
+    "lasso_path",
+)
 publish(__name__, OWN)
 
 __all__ = [*OWN, *(name for name in sklearn.linear_model.__all__ if name not in OWN)]
