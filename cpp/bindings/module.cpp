@@ -17,5 +17,6 @@ PYBIND11_MODULE(_gramian, module) {
   gramian::bindings::bind_triangular(module);
   gramian::bindings::bind_orthogonal(module);
   gramian::bindings::bind_learn(module);
+  gramian::bindings::bind_sgd(module);
   gramian::bindings::bind_c_api(module);
 }

@@ -74,6 +74,19 @@ std::span<const Index> SampleArrays::indices(const Contiguous<Index>& values, In
   return all;
 }
 
+LossSpec loss_spec(int kind, double epsilon) {
+  require(kind >= 0 && kind <= int(LossKind::logistic), "Unknown loss.");
+  return {LossKind(kind), epsilon};
+}
+
+const double* class_numbers(const SampleArrays& x, const Doubles& y, Index classes) {
+  const double* const labels = x.targets(y);
+  require(classes == 1 || std::all_of(labels, labels + x.rows,
+                                      [&](double c) { return c >= 0 && c < double(classes); }),
+          "A class number is out of range.");
+  return labels;
+}
+
 Coefficients writable_model(py::handle coef_object, py::handle intercept_object, Index cols) {
   const Operand coef(coef_object, 2), intercept(intercept_object, 1);
   const auto is_plain = [](const Operand& a) {

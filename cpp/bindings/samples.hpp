@@ -4,12 +4,17 @@
 
 #include "bindings/call.hpp"
 #include "data/design.hpp"
+#include "learn/loss_spec.hpp"
 #include "optimize/progress.hpp"
 
 namespace gramian::bindings {
 
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+using Doubles = Contiguous<double>;
+using Indices = Contiguous<Index>;
+inline constexpr double kLong = 1e9;  // an iterative fit may take long however small its data
 
 void require(bool condition, const char* message);
 
@@ -27,6 +32,10 @@ class SampleArrays : public Samples {
  private:
   std::vector<py::object> held_;
 };
+
+LossSpec loss_spec(int kind, double epsilon);
+// The targets, which with several classes must be their numbers.
+const double* class_numbers(const SampleArrays& x, const Doubles& y, Index classes);
 
 // A view of coefficients that a kernel writes to: float64, C order, and a row per intercept.
 Coefficients writable_model(py::handle coef, py::handle intercept, Index cols);

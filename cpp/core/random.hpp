@@ -12,6 +12,15 @@ constexpr std::uint64_t random_bits(std::uint64_t position) {
   return z ^ (z >> 31);
 }
 
+// Fisher and Yates, from the sequence's positions after `start`.
+template <class T>
+void shuffle(std::span<T> items, std::uint64_t start) {
+  for (Index i = std::ssize(items); i > 1; --i) {
+    const double unit = double(Index(random_bits(start + i) >> 11)) * 0x1p-53;
+    std::swap(items[i - 1], items[Index(unit * double(i))]);
+  }
+}
+
 // Entry i of a fixed vector that has no structure for a matrix to be orthogonal to: random signs
 // on random magnitudes between 1/2 and 1.
 template <Real T>

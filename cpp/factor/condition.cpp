@@ -90,6 +90,7 @@ Equilibration<T>::Equilibration(AnyMatrix a, First first) : rows(a.rows), cols(a
   };
   const auto scale_columns = [&] {
     for (Index j = 0; j < n; ++j) {
+      lost_a_column |= largest[j] < kSafeMin<T>;
       const T factor = unit_scale(std::exchange(largest[j], 0));
       cols[j] *= factor;
       sums[j] *= factor;

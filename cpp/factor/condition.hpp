@@ -26,11 +26,18 @@ struct Equilibration {
   Equilibration(AnyMatrix a, First first);
   // Scales row i of A.
   void apply(Index i, const T* row, T* scaled) const {
-    for (std::size_t j = 0; j < cols.size(); ++j) scaled[j] = row[j] * rows[i] * cols[j];
+    for (std::size_t j = 0; j < cols.size(); ++j)
+      scaled[j] = scaled_entry(row[j], rows[i], cols[j]);
+  }
+
+  // The larger factor goes first for a small entry, lest it underflow on the way.
+  static T scaled_entry(T x, T f, T g) {
+    return (std::abs(x) < 1) == (f > g) ? x * f * g : x * g * f;
   }
 
   Scratch<T> rows, cols;
-  T norm;  // the 1-norm of the scaled matrix
+  bool lost_a_column = false;  // it is zero, or underflowed on the way
+  T norm;                      // the 1-norm of the scaled matrix
 };
 
 // The reciprocal 1-norm condition number of A once its rows and columns are scaled. What is

@@ -28,8 +28,9 @@ double sweep(Quadratic& quadratic, const Penalty& penalty, std::span<double> u) 
 }
 
 // A Newton step on the nonzero coordinates, with their signs held. Those that would cross zero stop
-// there; if that spoils the step, it is shortened, at worst to the first crossing.
-void step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
+// there; if that spoils the step, it is shortened, at worst to the first crossing. Returns
+// whether the support shrank.
+bool step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
                      std::span<double> u) {
   std::vector<Index> active;
   Vector pull, ridge;
@@ -40,7 +41,7 @@ void step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
     pull.push_back(-quadratic.slope(j) - penalty.l2[j] * u[j] - std::copysign(penalty.l1[j], u[j]));
   }
   const Index n = std::ssize(active);
-  if (n < 2) return;
+  if (n < 2) return false;
   Vector newton = pull, step(n), curved(n);
   quadratic.solve(active, ridge, effort, newton.data());
 
@@ -66,8 +67,9 @@ void step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
       u[active[i]] += step[i];
       quadratic.move(active[i], step[i]);
     }
-    return;
+    return first_crossing < 1;
   }
+  return false;
 }
 
 // The nonzero coefficients, and as many again of those that most want to be. Returns whether any
@@ -102,7 +104,11 @@ Descent descend(Quadratic& quadratic, const Penalty& penalty, double gain, Index
     if (slow && (steps > 0 ? since == 0 : 2 * since < cost && cost > 4))
       return {result.sweeps, true};
     if (++since < cost && !slow) continue;
-    step_on_support(quadratic, penalty, 10 + 2 * result.sweeps, u);
+    // A support that is larger than its rank sheds one coordinate per step, so steps come in runs
+    // that lengthen as the descent drags on.
+    for (Index run = std::min<Index>(1 + steps / 2, 32); run > 0; --run) {
+      if (!step_on_support(quadratic, penalty, 10 + 2 * result.sweeps, u)) break;
+    }
     since = 0;
     ++steps;
   }

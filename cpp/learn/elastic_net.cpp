@@ -134,7 +134,8 @@ double duality_gap(const Residual& state, const Penalty& penalty, Index p) {
   return std::max(std::min(l1_term + l2_term / 2 + conjugate - overlap, shrunk), 0.0);
 }
 
-ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, Progress& progress) {
+ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, double factor,
+                         Progress& progress) {
   const double rounding = 1e-27 * state.initial_squares;
   ElasticNet::Fit fit{duality_gap(state, penalty, p), 0, Outcome::out_of_iterations, 0};
   double value = state.squares / 2 + penalty.value(state.u), caution = 1;
@@ -147,7 +148,8 @@ ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, Progr
     const Descent descent = state.improve(penalty, gain, most_sweeps - fit.sweeps);
     fit.sweeps += descent.sweeps;
     const double last_gap = std::exchange(fit.gap, duality_gap(state, penalty, p));
-    progress.record((value = state.squares / 2 + penalty.value(state.u)) / state.weight);
+    progress.record((value = state.squares / 2 + penalty.value(state.u)) / state.weight / factor /
+                    factor);
     // Where the penalty is lost in rounding, so is the gap; then nothing is left to gain.
     if (fit.gap <= progress.tolerance / 10 * value ||
         (descent.settled && gain <= rounding && descent.sweeps <= 3)) {
@@ -156,7 +158,7 @@ ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, Progr
     }
     if (descent.settled && fit.gap > last_gap / 4) caution *= 1e-3;
   }
-  fit.gap /= state.weight;
+  fit.gap = fit.gap / state.weight / factor / factor;
   return fit;
 }
 
@@ -170,6 +172,8 @@ ElasticNet::ElasticNet(const Samples& x, const double* y, bool intercept,
       fold_count_(folds.empty() ? 0 : *std::max_element(folds.begin(), folds.end()) + 1) {
   for (Index i = 0; intercept && i < x.rows; ++i) level_ += x.weight(i) / z_.summary.weight * y[i];
   for (double& entry : y_) entry -= level_;
+  factor_ = unit_scale(max_abs(y_.data(), x.rows));
+  scale(y_.data(), x.rows, factor_);
 
   const Index size = z_.cols + 1, count = std::max<Index>(fold_count_, 1);
   const bool fits =
@@ -201,9 +205,12 @@ Vector ElasticNet::correlations() const {
     for (Index i = 0; i < z_.rows; ++i) weighted[i] *= y_[i];
     z_.multiply_transposed(weighted.data(), 1, products.data());
   }
+  // Rounded up, so that the largest leaves no coefficient a hair from zero.
   products.resize(z_.x.cols);
   for (Index j = 0; j < z_.x.cols; ++j)
-    products[j] = z_.scales[j] > 0 ? products[j] / z_.scales[j] / z_.summary.weight : 0;
+    products[j] = z_.scales[j] > 0
+                      ? products[j] / z_.scales[j] / z_.summary.weight / factor_ * (1 + 1e-13)
+                      : 0;
   return products;
 }
 
@@ -227,22 +234,25 @@ std::vector<ElasticNet::Fit> ElasticNet::solve(std::span<const PenaltySpec> pena
     u.push_back(-1);
     for (Index j = 0; !grams_.empty() && j < size; ++j)
       sum += u[j] != 0 ? u[j] * dot(&grams_[held_out][j * size], u.data(), size) : 0;
-    return std::max(sum, 0.0) / test_weight;
+    return std::max(sum, 0.0) / test_weight / factor_ / factor_;
   };
   const auto follow_path = [&](Residual&& state) {
     std::vector<Fit> fits;
     for (Index k = 0; k < std::ssize(penalties); ++k) {
-      const PenaltySpec spec{penalties[k].l1 * state.weight, penalties[k].l2 * state.weight,
-                             penalties[k].positive};
-      fits.push_back(minimize(state, Penalty(spec, z_.scales, 1, z_.cols), p, progress));
+      const PenaltySpec spec{penalties[k].l1 * factor_ * state.weight,
+                             penalties[k].l2 * state.weight, penalties[k].positive};
+      fits.push_back(minimize(state, Penalty(spec, z_.scales, 1, z_.cols), p, factor_, progress));
       if (held_out >= 0) fits.back().held_out_error = held_out_error(state.u);
-      z_.to_user(state.u, {models.coef.row(k), models.intercept + k});
+      Vector u = state.u;
+      scale(u.data(), z_.cols, 1 / factor_);
+      z_.to_user(u, {models.coef.row(k), models.intercept + k});
       models.intercept[k] += level_;
     }
     return fits;
   };
 
   Vector start = z_.from_user({models.coef.row(0), models.intercept});
+  scale(start.data(), z_.cols, factor_);
   if (z_.has_intercept) start.back() = 0;
   if (!penalties.empty() && penalties[0].positive) {
     for (double& entry : start) entry = std::max(entry, 0.0);

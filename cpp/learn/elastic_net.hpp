@@ -37,8 +37,8 @@ class ElasticNet {
   Vector fold_weights(Index fold, bool inside) const;
 
   const Design z_;
-  Vector y_;  // centred, if there is an intercept
-  double level_ = 0;
+  Vector y_;  // (y - level) factor, whose squares are safe
+  double level_ = 0, factor_ = 1;
   std::span<const Index> folds_;
   Index fold_count_;
   std::vector<Vector> grams_;  // of [Z y], if the data is tall

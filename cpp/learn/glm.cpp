@@ -3,7 +3,9 @@
 #include "blas/copy.hpp"
 #include "blas/vector.hpp"
 #include "factor/qr.hpp"
+#include "learn/dual_descent.hpp"
 #include "learn/newton.hpp"
+#include "learn/ridge.hpp"
 #include "optimize/lbfgs.hpp"
 
 namespace gramian {
@@ -54,7 +56,7 @@ void minimize_by_multipliers(Newton& newton, Loss& loss, const Penalty& penalty,
     const double value = exact + penalty.value(newton.u);
     progress.record(value);
     if (inner.outcome == Outcome::diverged) return void(progress.outcome = inner.outcome);
-    floor = 1e-18 * progress.history[0];
+    if (floor == 0) floor = 1e-18 * value;
     if (slack + promise <= goal * value + floor * 1e3)
       return void(progress.outcome = Outcome::converged);
     gap = std::min((slack + promise) / value, 1.0);
@@ -84,6 +86,14 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
                   PenaltySpec penalty_spec, Coefficients model, Progress& progress) {
   const Index k = model.coef.rows;
   const Design z(x, intercept, 20);
+  const double unit = is_regression(spec.kind) ? spread(x, y) : 1;
+  const bool is_piecewise = spec.kind != LossKind::logistic && spec.kind != LossKind::poisson;
+  if (x.is_sparse() && k == 1 && is_piecewise && penalty_spec.l1 == 0 && penalty_spec.l2 > 0 &&
+      !Newton::affords_hessian(z, 1, false) &&
+      try_dual_descent(x, y, intercept, spec, penalty_spec.l2, unit, model, progress)) {
+    return;
+  }
+
   const Penalty penalty(penalty_spec, z.scales, k, z.cols * k);
   Loss loss(spec, x, y, k);
   Vector u = z.from_user(model);
@@ -99,18 +109,28 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
     minimize_by_lbfgs(z, loss, penalty, gain, u, progress);
     return z.to_user(u, model);
   }
+  const bool is_free = !penalty.has_l1 && penalty_spec.l2 == 0;
   Newton newton(z, loss, penalty, std::move(u));
-  const double unit = is_regression(spec.kind) ? spread(x, y) : 1;
   if (loss.is_kinked()) {
     minimize_by_multipliers(newton, loss, penalty, unit, progress);
     progress.method = "augmented-lagrangian";
   } else {
     const double typical = z.summary.weight * (spec.kind == LossKind::poisson ? unit : unit * unit);
-    const bool bottomless =
-        spec.kind == LossKind::logistic && penalty_spec.l1 == 0 && penalty_spec.l2 == 0;
+    const bool bottomless = is_free && spec.kind == LossKind::logistic;
     newton.minimize(gain, 1e-24 * typical, bottomless ? 1e-10 * typical : -INFINITY, progress);
+    // If only some samples can be separated, the objective settles while their scores march on.
+    if (is_free && !is_piecewise && progress.outcome == Outcome::converged &&
+        progress.tolerance < 1e-2 && newton.last_move() > 0.5) {
+      progress.outcome = Outcome::separable;
+    }
   }
   z.to_user(newton.u, model);
+
+  // Of all the coefficients that give these scores, the shortest in the user's units.
+  if (is_free && !newton.found_independent && progress.outcome != Outcome::diverged) {
+    Progress unused{1e-10, 10 * x.cols + 100};
+    fit_ridge(x, as_rows(newton.scores.data(), x.rows, k), intercept, 0, model, unused, nullptr);
+  }
 }
 
 // Under L2 alone the coefficients lie in the span of the rows. With Xᵀ = QR, wide data becomes the

@@ -35,8 +35,7 @@ Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start
   if (max_abs(u.data(), size_) > 0) z.multiply(u.data(), loss.outputs, scores.data());
 }
 
-// The lower triangle, without the penalty. Where no sample bends the loss, a trace of curvature
-// keeps the step finite.
+// The lower triangle, without the penalty.
 void Newton::form_hessian() {
   const Index d = z_.cols, k = loss_.outputs;
   hessian_.resize(size_ * size_);
@@ -52,8 +51,7 @@ void Newton::form_hessian() {
       copy(block, Matrix<double>{hessian.at(b, a), d, d, k * size_, k});
     }
   }
-  const double trace = 1e-9 * sum_abs(loss_.slopes.data(), std::ssize(scores)) /
-                       (max_abs(scores.data(), std::ssize(scores)) + 1);
+  const double trace = least_curvature();
   for (Index i = 0; i < size_; ++i) hessian(i, i) = std::max(hessian(i, i), trace);
 }
 
@@ -64,7 +62,13 @@ bool Newton::solve_exactly() {
     hessian(i, i) += penalty_.l2[i];
     step_[i] = -gradient_[i] - penalty_.l2[i] * u[i];
   }
+  Vector diagonal(size_);
+  copy(hessian.diagonal(), column_view(diagonal.data(), size_));
   factor_damped(hessian);
+  // With several outputs the Hessian is singular anyway, and the first one's pivots tell the story.
+  found_independent = true;
+  for (Index i = 0; i < size_; i += loss_.outputs)
+    found_independent &= hessian(i, i) * hessian(i, i) > 1e-8 * diagonal[i];
   solve_cholesky(hessian, column_view(step_.data(), size_));
   return true;
 }
@@ -98,9 +102,10 @@ void Newton::renew_preconditioner() {
 bool Newton::solve_by_cg(double tolerance) {
   const Index d = z_.cols, k = loss_.outputs;
   renew_preconditioner();
+  const double trace = least_curvature();
   const auto product = [&](const double* v, double* out) {
     z_.sweep(v, k, [&](Range rows, double* block) { loss_.curve(rows, block); }, out);
-    for (Index i = 0; i < size_; ++i) out[i] += penalty_.l2[i] * v[i];
+    for (Index i = 0; i < size_; ++i) out[i] += (penalty_.l2[i] + trace) * v[i];
   };
   const auto precondition = [&](const double* v, double* out) {
     std::copy_n(v, size_, out);
@@ -127,7 +132,7 @@ bool Newton::solve_with_l1(double gain) {
     GramQuadratic model(hessian, gradient_);
     descent = descend(model, penalty_, gain, kMostSweeps, step_);
   } else {
-    // Samples far from the boundary still get a little curvature, for the same reason.
+    // Samples far from the boundary still get a little curvature, to keep the step finite.
     const Values exact = loss_.mean_curvatures();
     Vector h(exact.begin(), exact.end());
     const double least = 1e-9 *
@@ -138,6 +143,23 @@ bool Newton::solve_with_l1(double gain) {
   }
   add_scaled(step_.data(), u.data(), size_, -1.0);
   return descent.settled;
+}
+
+double Newton::last_move() const {
+  double most = 0;
+  for (Index e = 0; e < std::ssize(step_scores_); ++e) {
+    // Classes may all move together at no cost.
+    const Index row = e / loss_.outputs;
+    const double common = loss_.outputs > 1 ? step_scores_[row * loss_.outputs] : 0;
+    if (z_.x.weight(row) > 0) most = std::max(most, std::abs(step_scores_[e] - common));
+  }
+  return most;
+}
+
+// Where no sample bends the loss, this much curvature keeps the step finite.
+double Newton::least_curvature() const {
+  const Index count = std::ssize(scores);
+  return 1e-9 * sum_abs(loss_.slopes.data(), count) / (max_abs(scores.data(), count) + 1);
 }
 
 double Newton::minimize(double gain, double floor, double stop_at, Progress& progress) {

@@ -20,9 +20,14 @@ class Newton {
   // approximating it.
   static bool affords_hessian(const Design& z, Index outputs, bool has_l1);
 
+  // The most that the last step moved the score of a sample with weight.
+  double last_move() const;
+
   Vector u, scores;
+  bool found_independent = false;  // the last Hessian was far from singular
 
  private:
+  double least_curvature() const;
   void form_hessian();
   // Each writes `step_`, and returns whether that is the model's true minimizer.
   bool solve_exactly();

@@ -41,10 +41,16 @@ struct Piecewise {
     const V shifted = mul_add(anchor, V(1 / stiffness), r);
     const V beyond = lanes::abs(shifted) - dead_zone;
     const V free = lanes::copysign(lanes::max(beyond, V(0)), shifted) * stiffness;
-    const V a = lanes::min(lanes::max(free, V(low)), V(high)), moved = a - anchor;
-    const V stiff = stiffness == kHuge ? V(0) : moved * moved * (0.5 / stiffness);
-    return {a * r - dead_zone * lanes::abs(a) - stiff, a,
+    const V a = lanes::min(lanes::max(free, V(low)), V(high));
+    return {bound(r, a, anchor), a,
             lanes::select<V>((a == free) & (beyond >= V(0)), V(stiffness), V(0))};
+  }
+
+  // What is maximized: for any a within the limits, a lower bound of the loss.
+  template <class V>
+  GRAMIAN_INLINE V bound(V r, V a, V anchor = V(0)) const {
+    const V stiff = stiffness == kHuge ? V(0) : (a - anchor) * (a - anchor) * (0.5 / stiffness);
+    return a * r - dead_zone * lanes::abs(a) - stiff;
   }
 };
 

@@ -133,7 +133,7 @@ void fit_ranking(const Samples& x, std::span<const Index> levels, std::span<cons
         gradient[j] = j < x.cols ? gradient[j] + penalty.l2[j] * point[j] : 0;
       return value + penalty.value({point, u.size()});
     };
-    minimize_lbfgs(objective, {}, curvatures, goal / 10, u, progress);
+    minimize_lbfgs(objective, {}, curvatures, goal / 1000, u, progress);
     // The smoothed loss lies below the true one, so its minimum is a lower bound.
     const double smoothed = objective(u.data(), Vector(z.cols).data()),
                  value = pairs.exact + penalty.value(u);

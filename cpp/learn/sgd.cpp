@@ -1,9 +1,6 @@
 // A step touches only its own sample's columns. All that concerns every column (the penalty, the
 // average, new rates) waits for the end of a short period of steps, so sparse data pays for it
 // lazily and dense data rarely.
-//
-// The automatic schedule gives column j the rate 1 / (variance[j] / eta + l2 t / 2), where eta
-// falls as a power of t, and never lets one sample push its own score past where its loss ends.
 #include "learn/sgd.hpp"
 
 #include <numeric>
@@ -12,7 +9,7 @@
 #include "core/cancellation.hpp"
 #include "core/random.hpp"
 #include "core/workspace.hpp"
-#include "learn/pointwise.hpp"
+#include "learn/sgd_pace.hpp"
 #include "learn/sgd_rows.hpp"
 
 namespace gramian {
@@ -21,8 +18,6 @@ namespace {
 using V = Vec<double>;
 constexpr Index kLookAhead = 8;
 constexpr double kSquareDecay = 0.999;
-
-double knob(const char* name, double value) { return getenv(name) ? atof(getenv(name)) : value; }
 
 template <class W>
 GRAMIAN_INLINE W get(const double* from) {
@@ -34,7 +29,7 @@ GRAMIAN_INLINE W get(const double* from) {
 GRAMIAN_INLINE void put(double* to, double x) { *to = x; }
 GRAMIAN_INLINE void put(double* to, V x) { store(to, x); }
 
-// A padded copy of one of the state's matrices. The intercept follows the padding.
+// A padded copy of one of the state's matrices.
 struct Block {
   Block(Index outputs, Index stride) : entries(outputs * stride), step(stride) {}
   double* operator[](Index output) { return &entries[output * step]; }
@@ -47,54 +42,21 @@ class Stepper {
  public:
   Stepper(Rows rows, const Samples& x, const double* y, const ColumnSummary& columns,
           const SgdOptions& options, SgdState state, Values centres)
-      : rows_(std::move(rows)),
+      : pace(x, columns, centres, options, state.clock, state.iterate.rows),
+        rows_(std::move(rows)),
         x_(x),
         y_(y),
         options_(options),
         state_(state),
-        clock_(state.clock),
-        loss_(options.loss),
-        automatic_(options.schedule == Schedule::automatic),
-        is_plain_(options.rule == StepRule::plain && options.batch_size == 1),
-        k_(state.iterate.rows),
-        p_(x.cols),
-        last_(round_up(p_, 8)),
-        stride_(last_ + 8),
-        centres_(centres),
-        w_(k_, stride_),
-        average_(k_, stride_),
-        due_(k_, options.penalty.l1 > 0 ? stride_ : 1),
-        paid_(due_),
-        first_(k_, is_plain_ ? 1 : stride_),
-        second_(first_),
-        gradient_(first_),
-        adapted_(first_),
-        variances_(stride_),
-        rates_(stride_),
-        ones_(stride_, 1),
-        scores_(k_),
-        slopes_(k_),
-        shape_(k_) {
+        centres_(centres) {
     exchange_state<true>();
-    for (Index j = 0; j < p_; ++j) {
-      // A rare column's few entries count as if it were less rare, or each would take a leap.
-      const double presence = columns.presence[j],
-                   size = centres[j] != 0 ? columns.varies(j) * columns.deviation[j]
-                                          : columns.root_mean_square(j);
-      variances_[j] =
-          size * size * (presence < 1 && presence > 0 ? 1 + knob("FLOOR", 0.05) / presence : 1);
-      mean_reach_ += size > 0 ? size * size / variances_[j] : 0;
-    }
-    variances_[last_] = options.intercept;
-    mean_reach_ = std::max(mean_reach_ + options.intercept, 1.0);
-    mean_weight_ = x.weights ? sum_abs(x.weights, x.rows) / double(x.rows) : 1;
-    const bool is_exact = !automatic_ && !x.is_sparse() &&
-                          (options.penalty.l1 > 0 || options.average_from > 0 || !is_plain_);
-    period_ = is_exact ? 1
-                       : std::max<Index>(std::min<Index>(32, x.rows / 8),
-                                         x.is_sparse() ? 2 * p_ * x.rows / (x.entries() + 1) : 1);
-    period_ = round_up(std::max<Index>(period_, 1), options.batch_size);
-    eta0 = options.eta0;
+    // scikit-learn's rules penalize and average at every step, which dense data can afford.
+    const bool each_step = !automatic_ && !x.is_sparse() &&
+                           (options.penalty.l1 > 0 || options.average_from > 0 || !is_plain_);
+    const Index amortized = x.is_sparse() ? 2 * p_ * x.rows / (x.entries() + 1) : 1;
+    period_ =
+        round_up(each_step ? 1 : std::max({std::min<Index>(32, x.rows / 8), amortized, Index{1}}),
+                 options.batch_size);
   }
 
   // Returns the mean loss that the samples had when they were met.
@@ -103,7 +65,7 @@ class Stepper {
     if (clock_.samples == 0) gauge(order.first(std::min<std::size_t>(order.size(), 64)));
     for (Index begin = 0, n = std::ssize(order); begin < n; begin += period_) {
       const Index end = std::min(begin + period_, n);
-      renew_rates(end - begin);
+      pace.renew(end - begin);
       for (Index at = begin; at < end; at += options_.batch_size) {
         is_plain_ ? step(order, at)
                   : step_by_rule(order, {at, std::min(at + options_.batch_size, end)});
@@ -116,12 +78,17 @@ class Stepper {
     return loss_sum_ / double(order.size());
   }
 
-  // The average, where there is one, with the zeros that L1 has made in the latest iterate.
+  // The average, where there is one, less the slight entries that L1 has zeroed in the latest
+  // iterate.
   Block answer() {
     Block result = clock_.averaged > 0 ? average_ : w_;
+    const double unit = is_regression(loss_.kind) ? clock_.residual_size : 1;
     for (std::size_t e = 0; automatic_ && options_.penalty.l1 > 0 && e < result.entries.size();
          ++e) {
-      if (w_.entries[e] == 0 && Index(e) % stride_ != last_) result.entries[e] = 0;
+      const Index j = Index(e) % stride_;
+      const bool is_slight =
+          std::abs(result.entries[e]) * std::sqrt(pace.variances[j]) < 0.03 * unit;
+      if (w_.entries[e] == 0 && is_slight && j != last_) result.entries[e] = 0;
     }
     return result;
   }
@@ -158,7 +125,7 @@ class Stepper {
     exchange_state<false>();
   }
 
-  double eta0;  // the adaptive schedule lowers it
+  Pace pace;
 
  private:
   // The state holds intercepts for uncentred columns, since the centres change from call to call.
@@ -179,63 +146,23 @@ class Stepper {
     exchange(state_.second_moment, second_, false);
   }
 
-  // A first look at the level and size of the residuals, before any step depends on them.
+  // Starts a regression's intercept at the median residual of a few samples.
   void gauge(std::span<const Index> some) {
-    clock_.residual_size = clock_.slope_size = clock_.squared_slope = 1;
-    if (!automatic_ || !is_regression(loss_.kind)) return;
     Vector residuals;
     for (const Index i : some) {
-      if (x_.weight(i) > 0)
+      if (x_.weight(i) > 0 && automatic_ && is_regression(loss_.kind))
         residuals.push_back(y_[i] - rows_.products(i, w_[0], rates_.data()).score - w_[0][last_]);
     }
-    if (residuals.empty()) return;
+    if (residuals.empty()) return pace.begin(1);
     std::sort(residuals.begin(), residuals.end());
     const double level = options_.intercept ? residuals[residuals.size() / 2] : 0;
     w_[0][last_] += level;
     double size = 0;
     for (const double r : residuals) size += std::abs(r - level) / double(residuals.size());
-    clock_.residual_size = size > 0 ? size : level != 0 ? std::abs(level) : 1;
-    clock_.slope_size = std::abs(loss_.slope(clock_.residual_size + loss_.piecewise.dead_zone, 0));
-    clock_.squared_slope = clock_.slope_size * clock_.slope_size;
+    pace.begin(size > 0 ? size : level != 0 ? std::abs(level) : 1);
   }
 
-  void renew_rates(Index count) {
-    if (!automatic_) {
-      if (rates_[0] == 0) std::fill_n(rates_.begin(), p_, 1.0), rates_[last_] = options_.intercept;
-      return;
-    }
-    // A slope times this is a distance in scores.
-    const double leverage = is_regression(loss_.kind) ? clock_.residual_size / clock_.slope_size
-                            : loss_.kind == LossKind::logistic ? knob("LLOG", 8)
-                            : loss_.piecewise.stiffness == 2   ? knob("LSQ", 0.5)
-                                                               : knob("LHINGE", 2);
-    const double batch = std::min(double(options_.batch_size),
-                                  std::sqrt(mean_reach_ * double(options_.batch_size))) /
-                         double(options_.batch_size);
-    const double t = clock_.samples + double(count) / 2;
-    const double eta = knob("ETA", 1) * leverage * batch / (mean_reach_ * mean_weight_) *
-                       std::pow(1 + t / (knob("T0", 30) * mean_reach_), -knob("POW", 0.5));
-    const V inverse(1 / eta), decay(options_.penalty.l2 * (t + double(count)) / knob("C", 2));
-    for (Index j = 0; j < last_; j += kLanes<double>) {
-      const V variance = load(&variances_[j]);
-      store(&rates_[j], select(variance > V(0), V(1) / mul_add(variance, inverse, decay), V(0)));
-    }
-    rates_[last_] = options_.intercept * eta;
-  }
-
-  GRAMIAN_INLINE double named_rate() const {
-    switch (options_.schedule) {
-      case Schedule::automatic: return 1;
-      case Schedule::optimal: return 1 / (alpha_ * (optimal_start_ + clock_.steps));
-      case Schedule::invscaling:
-        return eta0 / (options_.power_t == 0.25  ? std::sqrt(std::sqrt(clock_.steps + 1))
-                       : options_.power_t == 0.5 ? std::sqrt(clock_.steps + 1)
-                                                 : std::pow(clock_.steps + 1, options_.power_t));
-      default: return eta0;
-    }
-  }
-
-  // Leaves the sample's weighted slopes in slopes_, tempered for a step of these rates.
+  // Leaves the sample's weighted and tempered slopes in slopes_.
   GRAMIAN_INLINE void find_slopes(std::span<const Index> order, Index at) {
     if (at + 2 * kLookAhead < std::ssize(order)) {
       rows_.prefetch_start(order[at + 2 * kLookAhead]);
@@ -244,39 +171,37 @@ class Stepper {
       if (x_.weights) prefetch(x_.weights + order[at + kLookAhead]);
     }
     const Index i = order[at];
-    const double y = y_[i], weight = x_.weight(i);
-    double reach = 0, room = 0, size = 0;
+    const double y = y_[i], weight = x_.weight(i) * pace.weight_scale;
+    if (weight == 0) return void(std::fill(slopes_.begin(), slopes_.end(), 0.0));
+    if (k_ == 1) {
+      const RowProducts products = rows_.products(i, w_[0], rates_.data());
+      const double score = products.score * w_scale_ + w_[0][last_], slope = loss_.slope(score, y);
+      const double distance = is_regression(loss_.kind) ? std::abs(score - y) : 1 - y * score;
+      slopes_[0] =
+          weight * slope *
+          pace.temper(std::abs(slope), distance, (products.reach + rates_[last_]) * weight);
+      pending_[0][held_] = score, pending_[1][held_] = y, pending_[2][held_] = weight;
+      if (++held_ == kHeld) flush_losses();
+      return;
+    }
+    const auto label = Index(y);
+    double reach = 0, rival = -kLargest<double>;
     for (Index c = 0; c < k_; ++c) {
       const RowProducts products = rows_.products(i, w_[c], rates_.data());
       scores_[c] = products.score * w_scale_ + w_[c][last_];
       reach = (products.reach + rates_[last_]) * weight;
+      if (c != label) rival = std::max(rival, scores_[c]);
     }
-    if (k_ == 1) {
-      const double score = scores_[0];
-      slopes_[0] = loss_.slope(score, y);
-      size = std::abs(slopes_[0]);
-      room = is_regression(loss_.kind)          ? std::abs(score - y)
-             : loss_.kind == LossKind::logistic ? 3 + std::max(-y * score, 0.0)
-                                                : 1 - y * score;
-      pending_[0][held_] = score, pending_[1][held_] = y, pending_[2][held_] = weight;
-      if (++held_ == kHeld) flush_losses();
-    } else {
-      loss_sum_ += weight * loss_.at_classes(scores_.data(), k_, Index(y), nullptr, slopes_.data(),
-                                             shape_.data());
-      size = 2 * std::abs(slopes_[Index(y)]);
-      room = (loss_.kind == LossKind::logistic ? 3 : 1) +
-             *std::max_element(scores_.begin(), scores_.end()) - scores_[Index(y)];
-    }
+    loss_sum_ += weight * loss_.at_classes(scores_.data(), k_, label, nullptr, slopes_.data(),
+                                           shape_.data());
     const double factor =
-        automatic_ && size * reach > room && size > 0 ? weight * room / (size * reach) : weight;
-    for (Index c = 0; c < k_; ++c) slopes_[c] = weight > 0 ? slopes_[c] * factor : 0;
-    if (size > 0 && weight > 0) sizes_[0] += size, sizes_[1] += room, sizes_[2] += 1;
-    sizes_[3] += slopes_[0] * slopes_[0];
+        weight * pace.temper(std::abs(slopes_[label]), 1 + rival - scores_[label], 2 * reach);
+    for (double& slope : slopes_) slope *= factor;
   }
 
   GRAMIAN_INLINE void step(std::span<const Index> order, Index at) {
     find_slopes(order, at);
-    const double eta = named_rate();
+    const double eta = pace.factor();
     // A rate that all columns share lets the L2 penalty be one factor, exactly.
     if (!automatic_ && (w_scale_ *= std::max(1 - eta * options_.penalty.l2, 0.0)) < 1e-9)
       apply_scale();
@@ -299,7 +224,7 @@ class Stepper {
       }
     }
     // Automatic rates are per sample, and named ones per step.
-    const double eta = automatic_ ? double(batch.size()) : named_rate(), t = clock_.steps += 1;
+    const double eta = automatic_ ? double(batch.size()) : pace.factor(), t = clock_.steps += 1;
     const StepRule rule = options_.rule;
     const bool has_momentum = rule == StepRule::momentum || rule == StepRule::adam,
                adapts = rule >= StepRule::adagrad;
@@ -318,9 +243,11 @@ class Stepper {
         const W g = get<W>(gradient_[c] + j), first = keep * get<W>(first_[c] + j) + (1 - keep) * g;
         const W second = keep_square * get<W>(second_[c] + j) + g * g;
         W rate = get<W>(&rates_[j]) * boost;
-        if (adapts && !automatic_) rate /= lanes::sqrt(second * to_mean) + 1e-8;
+        if (adapts && !automatic_)
+          rate =
+              lanes::select<W>(second > W(0), rate / (lanes::sqrt(second * to_mean) + 1e-8), W(0));
         if (adapts && automatic_) {  // relative to the square that the column's variance predicts
-          const W expected = get<W>(&variances_[j]) * typical + 1e-300;
+          const W expected = get<W>(&pace.variances[j]) * typical + 1e-300;
           rate *= lanes::sqrt(expected / mul_add(second, W(to_mean), expected * 0.25));
         }
         put(w_[c] + j, get<W>(w_[c] + j) - (eta * unbias) * rate * first);
@@ -345,7 +272,7 @@ class Stepper {
     const bool averages = automatic_ || (options_.average_from > 0 &&
                                          clock_.samples >= double(options_.average_from));
     const double weight =
-        averages ? double(count) * (automatic_ ? std::pow(clock_.samples, knob("AVG", 2)) : 1) : 0;
+        averages ? double(count) * (automatic_ ? std::pow(clock_.samples, 3) : 1) : 0;
     const double share = averages ? weight / (clock_.averaged += weight) : 0,
                  time = std::exchange(elapsed_, 0);
     const V l1(options_.penalty.l1 * time),
@@ -361,12 +288,7 @@ class Stepper {
       }
       average_[c][last_] += share * (w_[c][last_] - average_[c][last_]);
     }
-    const double blend = std::min(sizes_[2] / 64, 1.0), seen = std::max(sizes_[2], 1.0);
-    clock_.slope_size += blend * (sizes_[0] / seen - clock_.slope_size);
-    clock_.residual_size += blend * (sizes_[1] / seen - clock_.residual_size);
-    clock_.squared_slope +=
-        std::min(double(count) / 256, 1.0) * (sizes_[3] / double(count) - clock_.squared_slope);
-    sizes_ = {};
+    pace.absorb(count);
   }
 
   // Tsuruoka's cumulative penalty: what a coefficient could not pay for lack of size stays due, so
@@ -397,38 +319,29 @@ class Stepper {
   const double* y_;
   const SgdOptions& options_;
   SgdState state_;
-  SgdState::Clock& clock_;
-  const Pointwise loss_;
-  const bool automatic_, is_plain_;
-  const Index k_, p_, last_, stride_;
   Values centres_;
-  Block w_, average_, due_, paid_, first_, second_, gradient_, adapted_;
-  Vector variances_, rates_, ones_, scores_, slopes_, shape_;
-  Index period_, work_ = 0;
-  double mean_reach_ = 0, mean_weight_, w_scale_ = 1, elapsed_ = 0, loss_sum_ = 0;
-  std::array<double, 4> sizes_{};
+  SgdState::Clock& clock_ = state_.clock;
+  const Vector& rates_ = pace.rates;
+  const Pointwise loss_{options_.loss};
+  const bool automatic_ = pace.automatic;
+  const bool is_plain_ = options_.rule == StepRule::plain && options_.batch_size == 1;
+  const Index k_ = state_.iterate.rows, p_ = x_.cols, last_ = Layout(p_).last,
+              stride_ = Layout(p_).stride;
 
-  // Bottou's choice: the first step suits a coefficient of the size that the penalty expects.
-  const double alpha_ = options_.penalty.l1 + options_.penalty.l2 > 0
-                            ? options_.penalty.l1 + options_.penalty.l2
-                            : options_.eta0;
-  const double optimal_start_ =
-      std::pow(alpha_, -0.75) * std::max(1.0, is_regression(loss_.kind) || k_ > 1
-                                                  ? 1
-                                                  : loss_.slope(-std::pow(alpha_, -0.25), 1));
+  Block w_{k_, stride_}, average_ = w_;
+  // These have no room unless they are used.
+  Block due_{k_, options_.penalty.l1 > 0 ? stride_ : 1}, paid_ = due_;
+  Block first_{k_, is_plain_ ? 1 : stride_}, second_ = first_, gradient_ = first_,
+                                             adapted_ = first_;
+  Vector ones_ = Vector(is_plain_ ? 0 : stride_, 1), scores_ = Vector(k_), slopes_ = scores_,
+         shape_ = scores_;
+  Index period_, work_ = 0;
+  double w_scale_ = 1, elapsed_ = 0, loss_sum_ = 0;
 
   static constexpr Index kHeld = 256;
   double pending_[3][kHeld];  // scores, targets and weights
   Index held_ = 0;
 };
-
-// Fisher and Yates.
-void shuffle(std::span<Index> order, std::uint64_t seed) {
-  for (std::uint64_t i = order.size(); i > 1; --i) {
-    const double unit = double(random_bits(seed + i) >> 11) * 0x1p-53;
-    std::swap(order[i - 1], order[std::uint64_t(unit * double(i))]);
-  }
-}
 
 template <class Rows>
 void run_epochs(Stepper<Rows>&& stepper, std::span<const Index> train,
@@ -439,7 +352,7 @@ void run_epochs(Stepper<Rows>&& stepper, std::span<const Index> train,
   progress.outcome = progress.tolerance < 0 ? Outcome::converged : Outcome::out_of_iterations;
   for (Index stale = 0; !progress.exhausted();) {
     if (options.shuffle)
-      shuffle(order, random_bits(options.seed + std::uint64_t(state.clock.samples)));
+      shuffle(std::span(order), random_bits(options.seed) + std::uint64_t(state.clock.samples));
     const double loss = stepper.run_epoch(order);
     progress.record(loss + stepper.penalty());
     if (!std::isfinite(progress.history.back())) break;
@@ -453,11 +366,11 @@ void run_epochs(Stepper<Rows>&& stepper, std::span<const Index> train,
                 : stale + 1;
     best = std::min(best, value);
     if (stale < options.patience) continue;
-    if (options.schedule != Schedule::adaptive || stepper.eta0 <= 1e-6) {
+    if (options.schedule != Schedule::adaptive || stepper.pace.eta0 <= 1e-6) {
       progress.outcome = Outcome::converged;
       break;
     }
-    stepper.eta0 /= 5;
+    stepper.pace.eta0 /= 5;
     stale = 0;
   }
   stepper.finish(model);
@@ -477,7 +390,7 @@ void run_epochs(Stepper<Rows>&& stepper, std::span<const Index> train,
 void run_sgd(const Samples& x, const double* y, const ColumnSummary& columns,
              std::span<const Index> train, std::span<const Index> validation,
              const SgdOptions& options, SgdState state, Coefficients model, Progress& progress) {
-  Vector centres(round_up(x.cols, 8));
+  Vector centres(Layout(x.cols).last);
   bool is_centred = false;
   for (Index j = 0; options.intercept && options.schedule == Schedule::automatic && j < x.cols;
        ++j) {

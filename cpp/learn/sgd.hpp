@@ -35,7 +35,7 @@ struct SgdState {
   Matrix<double> iterate, average, l1_due, l1_paid, first_moment, second_moment;
 
   struct Clock {
-    double samples, steps, averaged, slope_size, residual_size, squared_slope;
+    double samples, steps, averaged, slope_size, residual_size, squared_slope, weight, rows;
   };
   Clock& clock;
 };

@@ -12,12 +12,6 @@ namespace {
 
 constexpr Index kMostRiders = 24;
 
-template <Real T>
-bool is_balanced(std::span<const T> norms) {
-  const auto [least, most] = std::minmax_element(norms.begin(), norms.end());
-  return *most <= *least * 16;
-}
-
 }  // namespace
 
 template <Real T>
@@ -88,14 +82,37 @@ auto CheckedLU<T>::probe(Matrix<T> riders) const -> Probe {
   return result;
 }
 
+// No one scaling suits every matrix, so each is tried until one gives a sound order of pivots.
+template <Real T>
+Status CheckedLU<T>::refactor_scaled() {
+  using First = typename Equilibration<T>::First;
+  const std::optional<First> choices[] = {First::means, std::nullopt, First::rows};
+  const Scratch<T> norms(a_.rows);
+  for (Index i = 0; i < a_.rows; ++i) norms[i] = std::min(row_norms_[i], kLargest<T> / 4);
+  const auto refactor = [&](std::optional<First> first) {
+    first ? void(scales_.emplace(a_, *first)) : scales_.reset();
+    load();
+    return factor_lu<T>(factors_, swaps_);
+  };
+
+  std::optional<First> best = choices[0];
+  T least = std::numeric_limits<T>::infinity();
+  for (const std::optional<First> first : choices) {
+    if (!first && !lanes::all_safe<T>(norms)) continue;
+    const Status status = refactor(first);
+    const T error = status ? probe_error<T>(a_, *this, norms) : least;
+    if (status && error <= screen::kSoundPivots<T>) return status;
+    if (error < least) least = error, best = first;
+  }
+  return refactor(best);
+}
+
 template <Real T>
 Verdict CheckedLU<T>::examine(Status first_status, bool stable) {
-  balanced_ = lanes::all_safe<T>(row_norms_) && is_balanced<T>(row_norms_);
+  balanced_ = lanes::all_safe<T>(row_norms_) && screen::are_within<T>(row_norms_, 16);
   Status status = first_status;
-  if (!balanced_ && !(stable && probe_error<T>(a_, *this, row_norms_) <= screen::kSoundPivots<T>)) {
-    scales_.emplace(a_, Equilibration<T>::First::rows);
-    load();
-    status = factor_lu<T>(factors_, swaps_);
+  if (!balanced_) {
+    status = refactor_scaled();
     stable = status && probe().stable;
   }
   if (!status) return {Verdict::singular, double(status.bad_pivot)};
@@ -107,8 +124,8 @@ Verdict CheckedLU<T>::examine(Status first_status, bool stable) {
 
   const T rcond =
       scaled_rcond<T>(a_, [&](Matrix<T> x, Transpose transpose) { solve(x, transpose); });
-  if (rcond >= kEpsilon<T>) return {};
   // Another order of pivots can turn an exact zero into rounding noise.
+  if (rcond >= (first_status ? 1 : 64) * kEpsilon<T>) return {};
   if (!first_status) return {Verdict::singular, double(first_status.bad_pivot)};
   return {Verdict::ill_conditioned, rcond};
 }

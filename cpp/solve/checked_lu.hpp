@@ -42,6 +42,7 @@ class CheckedLU final : public Solver<T> {
   void load();
   void answer(Matrix<T> b) const;
   Probe probe(Matrix<T> riders = {}) const;
+  Status refactor_scaled();
   Verdict examine(Status status, bool stable);
 
   AnyMatrix a_;

@@ -1,7 +1,11 @@
 #include "solve/determinant.hpp"
 
+#include <optional>
+
 #include "blas/rows.hpp"
+#include "factor/condition.hpp"
 #include "factor/lu.hpp"
+#include "simd/lanes.hpp"
 #include "solve/screen.hpp"
 
 namespace gramian {
@@ -27,12 +31,14 @@ Determinant determinant(AnyMatrix a) {
   copy_visiting<T>(a, lu, [&](Index i, const T* row) { norms[i] = sum_abs(row, n); });
   if (!all_finite(norms.data(), n) && !is_finite(lu.view())) return {kNaN<double>};
 
-  const auto [least, most] = std::minmax_element(norms.begin(), norms.end());
-  if (*least < kSafeMin<T> || *most > std::min<double>(kSafeMax<T>, *least * screen::kImbalance)) {
+  if (!lanes::all_safe<T>(norms) || !screen::are_within<T>(norms, screen::kImbalance)) {
+    using First = typename Equilibration<T>::First;
+    std::optional<Equilibration<T>> scales(std::in_place, a, First::rows);
+    // Scaling the rows first may have left nothing of a small column.
+    if (scales->lost_a_column) scales.emplace(a, First::means);
     for (Index i = 0; i < n; ++i) {
-      const T factor = unit_scale(max_abs(lu.at(i, 0), n));
-      scale(lu.at(i, 0), n, factor);
-      result.exponent -= std::ilogb(factor);
+      scales->apply(i, lu.at(i, 0), lu.at(i, 0));
+      result.exponent -= std::ilogb(scales->rows[i]) + std::ilogb(scales->cols[i]);
     }
   }
 

@@ -4,6 +4,7 @@
 #include "factor/condition.hpp"
 #include "factor/qr.hpp"
 #include "factor/tall_qr.hpp"
+#include "simd/lanes.hpp"
 #include "solve/minimum_norm.hpp"
 #include "solve/refinement.hpp"
 #include "spectral/singular_values.hpp"
@@ -101,7 +102,22 @@ Verdict solve_least_squares(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquare
                         result.squared_residuals);
     return {};
   }
-  return a.rows >= a.cols ? solve_tall(a, b, cutoff, result) : solve_wide(a, b, cutoff, result);
+  const auto solve = a.rows >= a.cols ? solve_tall : solve_wide;
+  const Verdict verdict = solve(a, b, cutoff, result);
+  const double top = verdict.kind == Verdict::sound ? result.singular_values[0] : kLargest<double>;
+  if (top == 0 || lanes::is_safe(top) || !is_finite(a)) return verdict;
+
+  // At either end of the range, both sides are moved towards the middle.
+  const double factor = top < 1 ? 0x1p200 : 0x1p-200;
+  const ScratchMatrix<double> both(a.rows, a.cols + b.cols);
+  copy(a, both.left(a.cols));
+  copy(b, both.cols_from(a.cols));
+  for (Index i = 0; i < a.rows; ++i) scale(both.at(i, 0), both.cols, factor);
+  solve(both.left(a.cols), both.cols_from(a.cols), cutoff, result);
+  scale(result.singular_values, std::min(a.rows, a.cols), 1 / factor);
+  for (Index k = 0; k < b.cols; ++k)
+    result.squared_residuals[k] = result.squared_residuals[k] / factor / factor;
+  return {};
 }
 
 }  // namespace gramian

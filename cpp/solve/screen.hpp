@@ -11,10 +11,10 @@
 
 namespace gramian::screen {
 
-// The largest ‖x‖∞ that raises no doubt. It leaves a factor of eps^(-1/3) for bad luck with p.
+// The largest ‖x‖∞ that raises no doubt. It is far below 1 / eps, for bad luck with p.
 template <Real T>
 inline T growth_limit(Index n) {
-  return T(sizeof(T) == 8 ? 0x1p35 : 0x1p16) / std::sqrt(T(n));
+  return T(sizeof(T) == 8 ? 0x1p35 : 0x1p11) / std::sqrt(T(n));
 }
 
 // The largest residual of a row, relative to its norm times ‖x‖∞.
@@ -30,5 +30,11 @@ inline constexpr T kSoundPivots = 512 * kEpsilon<T>;
 
 // Rows whose norms differ by more than this can mislead pivoting.
 inline constexpr double kImbalance = 0x1p12;
+
+template <Real T>
+inline bool are_within(std::span<const T> norms, double ratio) {
+  const auto [least, most] = std::minmax_element(norms.begin(), norms.end());
+  return *most <= *least * ratio;
+}
 
 }  // namespace gramian::screen

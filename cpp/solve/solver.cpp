@@ -17,17 +17,22 @@
 namespace gramian {
 namespace {
 
-// For a method that is stable by nature, growth is all there is to screen for. Row i of A has
-// the size rows[i], and unknown j the size 1 / cols[j], if `cols` is given.
+// Row i of A has the size rows[i], and unknown j the size 1 / cols[j], if `cols` is given.
 template <Real T>
-Verdict screen_growth(AnyMatrix a, const Solver<T>& solver, std::span<const T> rows,
-                      const T* cols = nullptr) {
-  const Index n = a.rows;
+T probe_growth(const Solver<T>& solver, std::span<const T> rows, const T* cols = nullptr) {
+  const Index n = std::ssize(rows);
   const Scratch<T> x(n);
   for (Index i = 0; i < n; ++i) x[i] = probe_entry<T>(i) * rows[i];
   solver.solve(x.column(), Transpose::no);
   if (cols) scale_rows(x.column(), cols);
-  if (all_finite(x.data(), n) && max_abs(x.data(), n) <= screen::growth_limit<T>(n)) return {};
+  return all_finite(x.data(), n) ? max_abs(x.data(), n) : kLargest<T>;
+}
+
+// For a method that is stable, growth is all there is to screen for.
+template <Real T>
+Verdict screen_growth(AnyMatrix a, const Solver<T>& solver, std::span<const T> rows,
+                      const T* cols = nullptr) {
+  if (probe_growth(solver, rows, cols) <= screen::growth_limit<T>(a.rows)) return {};
   const T rcond =
       scaled_rcond<T>(a, [&](Matrix<T> y, Transpose transpose) { solver.solve(y, transpose); });
   return rcond >= kEpsilon<T> ? Verdict{} : Verdict{Verdict::ill_conditioned, rcond};
@@ -37,9 +42,15 @@ template <Real T>
 class BandSolver final : public Solver<T> {
  public:
   BandSolver(AnyMatrix a, Band band, bool scale_rows) : lu_(a, band.below, band.above, scale_rows) {
-    usable = lanes::all_safe<T>(lu_.row_norms) &&
-             (!lu_.status || band.below == 0 || band.above == 0 ||
-              probe_error<T>(a, *this, lu_.row_norms) <= screen::kSoundPivots<T>);
+    const bool pivots = band.below > 0 && band.above > 0 && lu_.status;
+    usable = lanes::all_safe<T>(lu_.row_norms);
+    if (usable && pivots)
+      usable = probe_error<T>(a, *this, lu_.row_norms) <= screen::kSoundPivots<T>;
+    // Bad units on both sides can spoil the pivots for some right-hand sides and not for others.
+    if (usable && pivots && !screen::are_within<T>(lu_.row_norms, screen::kImbalance)) {
+      usable = scale_rows &&
+               probe_growth<T>(*this, lu_.row_norms) <= screen::kImbalance * double(a.rows);
+    }
     if (!usable) return;
     this->verdict = lu_.status ? screen_growth<T>(a, *this, lu_.row_norms)
                                : Verdict{Verdict::singular, double(lu_.status.bad_pivot)};

@@ -24,6 +24,8 @@ def plain_array(value: Any) -> Array:
     array = np.asarray(value)
     if array.dtype == object and not isinstance(value, np.ndarray):
         # A data frame with nullable or mixed columns, or a list of big integers or fractions.
+        if type(None) in map(type, array.flat):
+            raise TypeError("expected an array of numbers, but an entry is None")
         array = array.astype(np.float64)
     if array.dtype.kind == "c":
         raise Unsupported("complex input")
