@@ -14,12 +14,20 @@ class Problem:
     """One input, each library's call on it, and the check that every result must pass.
 
     `flops` asks for the share of the FMA peak, and `bytes_read` for that of the memory bandwidth.
+    `peer_residual` holds the peers to another standard, and `notes` are printed under the times.
     """
 
     calls: dict[str, Callable[[], Any]]
     residual: Callable[[Any], float]
     flops: float | None = None
     bytes_read: int | None = None
+    peer_residual: Callable[[Any], float] | None = None
+    notes: tuple[str, ...] = ()
+
+    def check(self, library: str, result: Any) -> float:
+        if library == OURS or self.peer_residual is None:
+            return self.residual(result)
+        return self.peer_residual(result)
 
     def against(self, peer: str) -> Self:
         """Drop every other peer."""
@@ -60,7 +68,9 @@ class MemoryCase:
     name: str
     build: Builder
     shapes: Shapes
-    copies: int
+    copies: float
+    workspace_bytes: int = 32_000_000
+    peers: tuple[str, ...] = ("numpy",)
 
 
 Case = SpeedCase | MemoryCase

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.floating[Any]]
-Shape = dict[str, int]
+Shape = dict[str, Any]  # Sizes, or the name of a data set.
 
 
 @dataclass(frozen=True)

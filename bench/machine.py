@@ -5,11 +5,11 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gramian
@@ -20,6 +20,7 @@ _LIMIT_TRIES = 5
 _UNCACHED_BYTES = 512_000_000
 # These can hold a library to slower kernels than the CPU runs, which skews every ratio.
 _OVERRIDE_PREFIXES = ("OPENBLAS_", "MKL_", "OMP_", "GRAMIAN_ISA")
+_PEERS = ("numpy", "scipy", "scikit-learn", "scikit-learn-intelex", "glum", "celer", "skglm")
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,7 @@ def measure() -> Machine:
         cpu=_cpu_name(),
         peak_flops=max(kernels.fma_peak() for _ in range(_LIMIT_TRIES)),
         bytes_per_second=max(kernels.read_bandwidth(uncached) for _ in range(_LIMIT_TRIES)),
-        versions={
-            "python": platform.python_version(),
-            "numpy": np.__version__,
-            "scipy": scipy.__version__,
-        },
+        versions={"python": platform.python_version()} | {name: _version(name) for name in _PEERS},
         gramian=dict(gramian.show_config(mode="dicts")),
         blas=[
             {key: pool.get(key) for key in ("internal_api", "version", "architecture")}
@@ -63,6 +60,13 @@ def measure() -> Machine:
             name: value for name, value in os.environ.items() if name.startswith(_OVERRIDE_PREFIXES)
         },
     )
+
+
+def _version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return "absent"
 
 
 def _cpu_name() -> str:

@@ -13,8 +13,6 @@ from bench.inputs import Inputs, Settings, Shape
 from bench.machine import equal_threads
 from bench.results import Figure, MemoryRow, Result
 
-WORKSPACE_BYTES = 32_000_000
-
 # Only Linux can reset a process's peak, which building the input has already raised.
 _PEAK_RESET = Path("/proc/self/clear_refs")
 SUPPORTED = _PEAK_RESET.exists()
@@ -42,13 +40,13 @@ def extra_bytes(call: Callable[[], Any]) -> tuple[int, Any]:
 
 def _measure_shape(case: MemoryCase, inputs: Inputs, shape: Shape) -> MemoryRow:
     extra, residuals = {}, {}
-    for library in (OURS, "numpy"):
+    for library in (OURS, *case.peers):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             job = process.submit(_measure_call, case.build, inputs, shape, library)
             extra[library], residuals[library] = job.result()
     # NumPy's interface computes in float64 whatever the input, so a copy has 8-byte entries.
-    copy_bytes = 8 * shape.get("m", shape["n"]) * shape["n"]
-    return MemoryRow(shape, extra, residuals, case.copies * copy_bytes + WORKSPACE_BYTES)
+    copy_bytes = 8 * shape["m" if "m" in shape else "n"] * shape["n"]
+    return MemoryRow(shape, extra, residuals, int(case.copies * copy_bytes) + case.workspace_bytes)
 
 
 def _measure_call(build: Builder, inputs: Inputs, shape: Shape, library: str) -> tuple[int, float]:

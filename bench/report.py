@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from bench.inputs import Settings
 from bench.machine import Machine
-from bench.results import Figure, MemoryRow, Result, Row, wrong_libraries
+from bench.results import Figure, MemoryRow, Result, Row, SpeedRow, wrong_libraries
 
 
 def header(settings: Settings, machine: Machine) -> str:
@@ -28,7 +28,10 @@ def details(result: Result) -> str:
     rows = [_cells(row) for row in result.rows]
     titles = list(dict.fromkeys(title for row in rows for title in row))
     lines = [[result.name, *titles[1:]], *([row.get(t, "") for t in titles] for row in rows)]
-    return "\n".join(f"{line[0]:<26}" + "".join(f"{c:>11}" for c in line[1:]) for line in lines)
+    width = max(26, *(len(line[0]) for line in lines))
+    table = [f"{line[0]:<{width}}" + "".join(f"{c:>11}" for c in line[1:]) for line in lines]
+    notes = [f"    {n}" for row in result.rows if isinstance(row, SpeedRow) for n in row.notes]
+    return "\n".join(table + notes)
 
 
 def summary(results: list[Result]) -> str:

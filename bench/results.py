@@ -19,6 +19,7 @@ class SpeedRow:
     ratio: float
     peak_share: float | None
     bandwidth_share: float | None
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)

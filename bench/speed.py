@@ -5,7 +5,7 @@ from statistics import geometric_mean
 from bench import timing
 from bench.case import OURS, Problem, SpeedCase, Target
 from bench.inputs import Settings, Shape
-from bench.machine import Machine
+from bench.machine import Machine, equal_threads
 from bench.results import Figure, Result, SpeedRow
 
 
@@ -13,7 +13,8 @@ def run(case: SpeedCase, settings: Settings, machine: Machine) -> Result:
     inputs = settings.inputs(case.name)
     shapes = case.shapes(inputs)
     problems = [case.build(inputs, **shape) for shape in shapes]
-    timings = timing.alternate(problems, timing.QUICK if settings.quick else timing.FULL)
+    with equal_threads(settings.threads):  # Building may have loaded more libraries.
+        timings = timing.alternate(problems, timing.QUICK if settings.quick else timing.FULL)
     rows = [make_row(*each, machine) for each in zip(shapes, problems, timings, strict=True)]
     return Result(case.name, rows, summarize(rows, target_in_force(case.target, settings)))
 
@@ -39,6 +40,7 @@ def make_row(
         ratio=min(seconds[peer] for peer in seconds if peer != OURS) / seconds[OURS],
         peak_share=share(problem.flops, machine.peak_flops),
         bandwidth_share=share(problem.bytes_read, machine.bytes_per_second),
+        notes=problem.notes,
     )
 
 

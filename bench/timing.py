@@ -16,8 +16,9 @@ from bench.case import Problem
 PAUSE_SECONDS = 0.15
 # Short calls are timed in batches this long, so that reading the clock costs nothing.
 BATCH_SECONDS = 5e-4
-# A call this long gains nothing from caches that an earlier one warmed.
-LONG_CALL_SECONDS = 0.1
+# Shorter calls are timed after an untimed one. That wakes threads and warms caches, and on a
+# virtual machine it brings back the pages that the host took during a pause.
+LONG_CALL_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -57,16 +58,18 @@ def pause() -> None:
 def alternate(problems: Sequence[Problem], effort: Effort) -> list[dict[str, Timing]]:
     """Let the libraries take turns. A turn covers every problem, so one pause serves them all."""
     timings = [{library: Timing() for library in problem.calls} for problem in problems]
+    libraries = dict.fromkeys(library for problem in problems for library in problem.calls)
     deadline = time.perf_counter() + effort.budget_seconds
     for finished_rounds in range(effort.max_rounds):
         if finished_rounds >= effort.min_rounds and time.perf_counter() > deadline:
             break
-        for library in problems[0].calls:
-            turn = _take_turn([problem.calls[library] for problem in problems], effort)
+        for library in libraries:
+            entered = [i for i, problem in enumerate(problems) if library in problem.calls]
+            turn = _take_turn([problems[i].calls[library] for i in entered], effort)
             # Checks wake NumPy's threads, so they wait until the turn is over.
-            for problem, timing, (seconds, result) in zip(problems, timings, turn, strict=True):
-                timing[library].seconds.append(seconds)
-                timing[library].residuals.append(problem.residual(result))
+            for i, (seconds, result) in zip(entered, turn, strict=True):
+                timings[i][library].seconds.append(seconds)
+                timings[i][library].residuals.append(problems[i].check(library, result))
     return timings
 
 
@@ -77,8 +80,8 @@ def _take_turn(calls: Sequence[Callable[[], Any]], effort: Effort) -> list[tuple
         turn: list[tuple[float, Any]] = []
         for call in calls:
             seconds, result = _time_batch(call, 1)
-            # That call was a warm-up, unless it was long and the threads were already awake.
-            if not turn or seconds < LONG_CALL_SECONDS:
+            if seconds < LONG_CALL_SECONDS:
+                del result  # The timed calls reuse its pages.
                 seconds, result = _time_repeatedly(call, effort.seconds_per_problem)
             turn.append((seconds, result))
         return turn
@@ -91,6 +94,7 @@ def _time_repeatedly(call: Callable[[], Any], duration: float) -> tuple[float, A
     batch_size = 1
     deadline = time.perf_counter() + duration
     while not samples or time.perf_counter() < deadline:
+        result = None
         seconds, result = _time_batch(call, batch_size)
         if seconds < BATCH_SECONDS:
             batch_size *= 2
@@ -100,8 +104,10 @@ def _time_repeatedly(call: Callable[[], Any], duration: float) -> tuple[float, A
 
 
 def _time_batch(call: Callable[[], Any], size: int) -> tuple[float, Any]:
-    repeats = itertools.repeat(None, size)
+    """Keep only the last result: one held during the next call would send that to fresh pages."""
+    repeats = itertools.repeat(None, size - 1)
     start = time.perf_counter()
     for _ in repeats:
-        result = call()
+        call()
+    result = call()
     return time.perf_counter() - start, result
