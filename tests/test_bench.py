@@ -7,8 +7,20 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Lasso
 
-from bench import cases, cli, machine, memory, residuals, speed, timing
+from bench import (
+    cases,
+    cli,
+    contest,
+    datasets,
+    machine,
+    memory,
+    objectives,
+    residuals,
+    speed,
+    timing,
+)
 from bench.case import OURS, Problem, SpeedCase, Target
 from bench.inputs import Settings, fixed
 from bench.results import Result
@@ -23,7 +35,11 @@ HOST = machine.Machine(
     overrides={},
 )
 BRIEF = timing.Effort(min_rounds=2, max_rounds=2, budget_seconds=0, seconds_per_problem=0)
-SPEED_CASES = [case for case in cases.matching([]) if isinstance(case, SpeedCase)]
+SPEED_CASES = [
+    case
+    for case in cases.matching([])
+    if isinstance(case, SpeedCase) and not case.name.startswith("models/")
+]
 
 
 def row(ours=1.0, peers=(2.0,), residual=0.0, **work):
@@ -94,6 +110,47 @@ def test_libraries_alternate_with_a_pause_between_and_checks_after(monkeypatch):
     calls = {library: partial(record, library) for library in (OURS, "numpy")}
     timing.alternate([Problem(calls, lambda _: record("check"))] * 2, BRIEF)
     assert events == ["pause", OURS, "check", "pause", "numpy", "check"] * 2
+
+
+def test_a_library_is_timed_only_on_the_problems_that_name_it(monkeypatch):
+    monkeypatch.setattr(timing, "PAUSE_SECONDS", 0)
+    problems = [Problem({OURS: float, peer: float}, float) for peer in ("a", "b")]
+    assert [set(each) for each in timing.alternate(problems, BRIEF)] == [{OURS, "a"}, {OURS, "b"}]
+
+
+@pytest.mark.parametrize(("seconds", "calls"), [(0.5, 4), (1.5, 2)])
+def test_all_but_long_calls_follow_an_untimed_one(seconds, calls, monkeypatch):
+    made = []
+    monkeypatch.setattr(timing, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: seconds * len(made))
+    problem = Problem({OURS: lambda: made.append(None)}, lambda _: 0.0)
+    timing.alternate([problem] * 2, replace(BRIEF, max_rounds=1))
+    assert len(made) == calls
+
+
+def lasso_contest(rng, ours, *peers):
+    x = rng.standard_normal((40, 4)) + 3 * rng.standard_normal((40, 1))
+    data = datasets.Data("toy", x, x @ [1, -1, 2, -2])
+    objective = partial(objectives.value, objectives.squared, data, l1=0.01)
+    return contest.to_optimum(Lasso(0.01, **ours), peers, data, objective, cap=60)
+
+
+def test_a_wrong_peer_is_tightened_and_one_that_stays_wrong_or_is_absent_is_dropped(rng):
+    loose = contest.Peer("sklearn.linear_model.Lasso", alpha=0.01, max_iter=2)
+    wrong = contest.Peer("sklearn.linear_model.Lasso", alpha=5)
+    absent = contest.Peer("no_such_library.Lasso")
+    problem = lasso_contest(rng, {"tol": 1e-12}, wrong, absent, loose)
+    assert set(problem.calls) == {OURS, "sklearn"}
+    fitted = problem.calls["sklearn"]()
+    assert (fitted.alpha, fitted.max_iter > 2) == (0.01, True)
+    assert problem.check("sklearn", fitted) < residuals.THRESHOLD
+    assert problem.check(OURS, problem.calls[OURS]()) < residuals.THRESHOLD
+
+
+def test_our_fit_fails_its_check_if_a_timed_peer_ends_lower(rng):
+    peer = contest.Peer("sklearn.linear_model.Lasso", alpha=0.01, tol=1e-12)
+    problem = lasso_contest(rng, {"tol": 1e-3}, peer)
+    assert problem.check(OURS, problem.calls[OURS]()) > residuals.THRESHOLD
 
 
 def test_a_row_compares_with_the_fastest_peer_and_the_machine():
