@@ -32,7 +32,7 @@ py::object checked_lu(py::handle a, int options, py::handle on_trouble) {
   const Call call(a, options & ~kOverwrite);
   if (!call.is_square()) return py::none();
   const Output factors = call.like_a(), swaps = call.output({factors.first.rows}, Dtype::int32);
-  const Output report = call.output({2}, Dtype::float64);
+  const Output report = call.output({3}, Dtype::float64);
   call.run([&](Job& job) { drivers::factor_checked_lu(job, call.a, factors, swaps, report); },
            on_trouble);
   return py::make_tuple(factors.result(), swaps.result(), report.result());

@@ -32,7 +32,8 @@ void solve_with_report(Job& job, const Stack& a, const Stack& b, const Stack& x,
 void factor_lu(Job& job, const Stack& a, const Stack& factors, const Stack& swaps);
 // A = L[order] U.
 void split_lu(Job& job, const Stack& a, const Stack& order, const Stack& l, const Stack& u);
-// Each matrix gets a column of two numbers: the Method that is stable for it, and its rcond.
+// Each matrix gets a column of three numbers: the Method that is stable for it, its rcond, and
+// whether its solutions need refinement.
 void factor_checked_lu(Job& job, const Stack& a, const Stack& factors, const Stack& swaps,
                        const Stack& report);
 // In place. Reads the triangle `part` and writes the factor to it, with zeros in the other.

@@ -93,7 +93,8 @@ void factor_checked_lu(Job& job, const Stack& a, const Stack& factors, const Sta
       produce<T>(factors[i], [&](Matrix<T> out) { lu.write_factors(out, rows); });
       set_indices(swaps[i], rows);
       set_numbers(report[i], {double(lu.method()),
-                              lu.verdict.has_answer() ? reciprocal_condition<T>(a[i], lu) : 0.0});
+                              lu.verdict.has_answer() ? reciprocal_condition<T>(a[i], lu) : 0.0,
+                              double(lu.needs_refinement())});
     });
   });
 }

@@ -11,26 +11,30 @@
 namespace gramian {
 namespace {
 
-// Returns a lower bound of what the sweep gained.
-double sweep(Quadratic& quadratic, const Penalty& penalty, std::span<double> u) {
-  double gain = 0;
+struct Move {
+  double gain = 0;  // at least
+  bool changed_signs = false;
+};
+
+Move sweep(Quadratic& quadratic, const Penalty& penalty, std::span<double> u) {
+  Move move;
   for (Index j = 0; j < std::ssize(u); ++j) {
     const double pull = quadratic.diagonal[j] * u[j] - quadratic.slope(j),
                  excess = penalty.excess(j, pull);
     if (u[j] == 0 && excess <= 0) continue;
     const double curvature = quadratic.diagonal[j] + penalty.l2[j];
     const double best = excess > 0 && curvature > 0 ? std::copysign(excess, pull) / curvature : 0;
+    move.changed_signs |= !(best * u[j] > 0) && best != u[j];
     const double distance = best - std::exchange(u[j], best);
     quadratic.move(j, distance);
-    gain += curvature * distance * distance / 2;
+    move.gain += curvature * distance * distance / 2;
   }
-  return gain;
+  return move;
 }
 
 // A Newton step on the nonzero coordinates, with their signs held. Those that would cross zero stop
-// there; if that spoils the step, it is shortened, at worst to the first crossing. Returns
-// whether the support shrank.
-bool step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
+// there; if that spoils the step, it is shortened, at worst to the first crossing.
+Move step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
                      std::span<double> u) {
   std::vector<Index> active;
   Vector pull, ridge;
@@ -41,7 +45,7 @@ bool step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
     pull.push_back(-quadratic.slope(j) - penalty.l2[j] * u[j] - std::copysign(penalty.l1[j], u[j]));
   }
   const Index n = std::ssize(active);
-  if (n < 2) return false;
+  if (n < 2) return {};
   Vector newton = pull, step(n), curved(n);
   quadratic.solve(active, ridge, effort, newton.data());
 
@@ -67,9 +71,9 @@ bool step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
       u[active[i]] += step[i];
       quadratic.move(active[i], step[i]);
     }
-    return first_crossing < 1;
+    return {gain, first_crossing < 1};
   }
-  return false;
+  return {};
 }
 
 // The nonzero coefficients, and as many again of those that most want to be. Returns whether any
@@ -95,20 +99,27 @@ bool choose_working_set(Values slopes, const Penalty& penalty, Values u,
 Descent descend(Quadratic& quadratic, const Penalty& penalty, double gain, Index most_sweeps,
                 std::span<double> u) {
   Descent result;
-  for (Index since = 0, steps = 0; result.sweeps < most_sweeps; checkpoint()) {
+  // Between two nearly equal columns a sweep gains nothing and a Newton step much, so a slow sweep
+  // is believed only right after a whole Newton step on the same signs, or after many idle rounds.
+  bool after_newton = false;
+  for (Index since = 0, steps = 0, idle = 0; result.sweeps < most_sweeps; checkpoint()) {
     ++result.sweeps;
-    const bool slow = !(sweep(quadratic, penalty, u) > gain);
+    const Move swept = sweep(quadratic, penalty, u);
+    const bool slow = !(swept.gain > gain);
+    if (slow && (idle >= 4 || (after_newton && !swept.changed_signs))) return {result.sweeps, true};
+    after_newton = false;
     const Index cost = quadratic.solve_cost(std::ssize(u) - std::count(u.begin(), u.end(), 0.0));
-    // A slow sweep may only be crawling, so it is believed after a Newton step, or if it got there
-    // soon.
-    if (slow && (steps > 0 ? since == 0 : 2 * since < cost && cost > 4))
-      return {result.sweeps, true};
     if (++since < cost && !slow) continue;
+
     // A support that is larger than its rank sheds one coordinate per step, so steps come in runs
     // that lengthen as the descent drags on.
-    for (Index run = std::min<Index>(1 + steps / 2, 32); run > 0; --run) {
-      if (!step_on_support(quadratic, penalty, 10 + 2 * result.sweeps, u)) break;
+    double gained = swept.gain;
+    for (Index run = std::min<Index>(1 + steps / 2, 32); run > 0 && !after_newton; --run) {
+      const Move step = step_on_support(quadratic, penalty, 10 + 2 * result.sweeps, u);
+      gained += step.gain;
+      after_newton = !step.changed_signs;
     }
+    idle = gained > 2 * gain ? 0 : idle + 1;
     since = 0;
     ++steps;
   }

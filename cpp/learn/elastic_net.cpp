@@ -152,7 +152,7 @@ ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, doubl
                     factor);
     // Where the penalty is lost in rounding, so is the gap; then nothing is left to gain.
     if (fit.gap <= progress.tolerance / 10 * value ||
-        (descent.settled && gain <= rounding && descent.sweeps <= 3)) {
+        (descent.settled && gain <= rounding && descent.sweeps <= 6)) {
       fit.outcome = Outcome::converged;
       break;
     }
@@ -171,7 +171,7 @@ ElasticNet::ElasticNet(const Samples& x, const double* y, bool intercept,
       folds_(folds),
       fold_count_(folds.empty() ? 0 : *std::max_element(folds.begin(), folds.end()) + 1) {
   for (Index i = 0; intercept && i < x.rows; ++i) level_ += x.weight(i) / z_.summary.weight * y[i];
-  for (double& entry : y_) entry -= level_;
+  for (Index i = 0; i < x.rows; ++i) y_[i] = x.weight(i) > 0 ? y_[i] - level_ : 0;
   factor_ = unit_scale(max_abs(y_.data(), x.rows));
   scale(y_.data(), x.rows, factor_);
 

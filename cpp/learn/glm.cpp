@@ -97,6 +97,8 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
   const Penalty penalty(penalty_spec, z.scales, k, z.cols * k);
   Loss loss(spec, x, y, k);
   Vector u = z.from_user(model);
+  // A start that was fitted to other data can overflow the exponential.
+  if (spec.kind == LossKind::poisson && max_abs(u.data(), z.cols) > 20) u.assign(z.cols, 0);
   if (intercept && k == 1 && max_abs(u.data(), z.cols) == 0)
     u.back() = first_intercept(x, y, spec.kind);
   // Newton's error shrinks as its square, and `tolerance` speaks of coefficients, not the
@@ -118,11 +120,8 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
     const double typical = z.summary.weight * (spec.kind == LossKind::poisson ? unit : unit * unit);
     const bool bottomless = is_free && spec.kind == LossKind::logistic;
     newton.minimize(gain, 1e-24 * typical, bottomless ? 1e-10 * typical : -INFINITY, progress);
-    // If only some samples can be separated, the objective settles while their scores march on.
-    if (is_free && !is_piecewise && progress.outcome == Outcome::converged &&
-        progress.tolerance < 1e-2 && newton.last_move() > 0.5) {
+    if (is_free && progress.outcome == Outcome::converged && newton.marches > 4)
       progress.outcome = Outcome::separable;
-    }
   }
   z.to_user(newton.u, model);
 

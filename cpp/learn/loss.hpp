@@ -26,6 +26,9 @@ class Loss {
   // A kinked loss is minimized through a run of smooth ones, each anchored at the slopes that the
   // last one ended with: the method of multipliers.
   bool is_kinked() const { return Piecewise::of(spec_).stiffness == Piecewise::kHuge; }
+  bool has_tail() const {
+    return spec_.kind == LossKind::logistic || spec_.kind == LossKind::poisson;
+  }
   void stiffen(double stiffness);
   // The true loss, and by how much it exceeds the linear bound that the present slopes give.
   std::pair<double, double> exact_value_and_gap(const double* scores) const;

@@ -73,6 +73,38 @@ bool Newton::solve_exactly() {
   return true;
 }
 
+// Columns in such large units that the penalty cannot hold them may be nearly equal, as a start and
+// an end time are. Under a diagonal, CG would stop before it found their difference.
+void Newton::factor_heavy_block(Values h) {
+  constexpr std::size_t kMostHeavy = 32;
+  const Index p = z_.x.cols, k = loss_.outputs;
+  heavy_.clear();
+  for (Index j = 0; j < p; ++j) {
+    const bool is_common = z_.scales[j] > 0 && z_.summary.presence[j] > 0.5;
+    if (is_common && penalty_.l2[j * k] < 1e-9 * z_.summary.weight) heavy_.push_back(j);
+  }
+  if (heavy_.empty()) return;
+  std::stable_sort(heavy_.begin(), heavy_.end(),
+                   [&](Index a, Index b) { return z_.scales[a] < z_.scales[b]; });
+  heavy_.resize(std::min(heavy_.size(), kMostHeavy));
+
+  Vector storage, ones(z_.rows, 1), weighted(z_.rows);
+  std::vector<Column> columns = z_.columns(heavy_, storage);
+  if (z_.has_intercept) heavy_.push_back(p), columns.push_back({ones.data(), nullptr, z_.rows});
+  const Index n = std::ssize(heavy_);
+  heavy_factor_.resize(n * n);
+  const Matrix<double> block = as_rows(heavy_factor_.data(), n, n);
+  for (Index a = 0; a < n; ++a) {
+    const auto [values, rows, size] = columns[a];
+    std::fill(weighted.begin(), weighted.end(), 0.0);
+    for (Index e = 0; e < size; ++e)
+      weighted[rows ? rows[e] : e] = values[e] * h[rows ? rows[e] : e];
+    for (Index b = 0; b <= a; ++b) block(a, b) = dot(columns[b], weighted.data());
+    block(a, a) += penalty_.l2[heavy_[a] * k];
+  }
+  factor_damped(block);
+}
+
 // A factored Gram matrix is renewed once the iterations since the last one have cost as much, so
 // it never takes more than half the time. Until then, a diagonal serves. It leans towards the
 // penalty, since a full Jacobi scaling would scatter the eigenvalues that the penalty clusters.
@@ -89,7 +121,7 @@ void Newton::renew_preconditioner() {
       const double curvature = (j < z_.x.cols ? 0.03 : 0.3) * diagonal_[j] + penalty_.l2[j * k];
       diagonal_[j] = curvature > 0 ? 1 / curvature : 1 / z_.summary.weight;
     }
-    return;
+    return factor_heavy_block(h);
   }
   hessian_.resize(d * d);
   const Matrix<double> gram = as_rows(hessian_.data(), d, d);
@@ -105,13 +137,20 @@ bool Newton::solve_by_cg(double tolerance) {
   const double trace = least_curvature();
   const auto product = [&](const double* v, double* out) {
     z_.sweep(v, k, [&](Range rows, double* block) { loss_.curve(rows, block); }, out);
-    for (Index i = 0; i < size_; ++i) out[i] += (penalty_.l2[i] + trace) * v[i];
+    for (Index i = 0; i < size_; ++i)
+      out[i] += (penalty_.l2[i] > 0 ? penalty_.l2[i] : trace) * v[i];
   };
   const auto precondition = [&](const double* v, double* out) {
     std::copy_n(v, size_, out);
     if (!hessian_.empty())
       return solve_cholesky(as_rows(hessian_.data(), d, d), as_rows(out, d, k));
     scale_rows(as_rows(out, d, k), diagonal_.data());
+    const Index n = std::ssize(heavy_);
+    if (n == 0) return;
+    Vector part(n * k);
+    for (Index a = 0; a < n; ++a) std::copy_n(v + heavy_[a] * k, k, &part[a * k]);
+    solve_cholesky(as_rows(heavy_factor_.data(), n, n), as_rows(part.data(), n, k));
+    for (Index a = 0; a < n; ++a) std::copy_n(&part[a * k], k, out + heavy_[a] * k);
   };
   Vector pull(size_);
   for (Index i = 0; i < size_; ++i) pull[i] = -gradient_[i] - penalty_.l2[i] * u[i];
@@ -159,6 +198,7 @@ double Newton::last_move() const {
 // Where no sample bends the loss, this much curvature keeps the step finite.
 double Newton::least_curvature() const {
   const Index count = std::ssize(scores);
+  if (loss_.has_tail()) return 0;
   return 1e-9 * sum_abs(loss_.slopes.data(), count) / (max_abs(scores.data(), count) + 1);
 }
 
@@ -196,9 +236,9 @@ double Newton::minimize(double gain, double floor, double stop_at, Progress& pro
     double length = 0;
     if (slope < 0) {
       z_.multiply(step_.data(), loss_.outputs, step_scores_.data());
-      length =
-          search_line(at, {0, value, slope}, promise <= enough ? 1 : 0.1, penalty_.has_l1 ? 1 : 1e6)
-              .step;
+      length = search_line(at, {0, value, slope}, promise <= enough && marches == 0 ? 1 : 0.1,
+                           penalty_.has_l1 ? 1 : 1e6)
+                   .step;
       add_scaled(u.data(), step_.data(), size_, length);
       add_scaled(scores.data(), step_scores_.data(), std::ssize(scores), length);
     }
@@ -208,6 +248,9 @@ double Newton::minimize(double gain, double floor, double stop_at, Progress& pro
       return progress.outcome = Outcome::diverged, promise;
     if (value <= stop_at) return progress.outcome = Outcome::separable, promise;
     const bool is_small = promise * std::max(length, 1.0) <= enough;
+    const bool is_marching = is_small && length > 0 && loss_.has_tail() && last_move() > 0.5;
+    marches = is_small ? marches + is_marching : 0;
+    if (is_marching && marches < 30) continue;
     if (is_small && (solved || length == 0)) return progress.outcome = Outcome::converged, promise;
     if (length == 0)
       return progress.outcome =

@@ -20,13 +20,14 @@ class Newton {
   // approximating it.
   static bool affords_hessian(const Design& z, Index outputs, bool has_l1);
 
-  // The most that the last step moved the score of a sample with weight.
-  double last_move() const;
-
   Vector u, scores;
+  // The last steps that gained next to nothing and yet moved some score far: a sample is sliding
+  // down the loss's tail. Either it is an outlier that hides its column, or the data is separable.
+  int marches = 0;
   bool found_independent = false;  // the last Hessian was far from singular
 
  private:
+  double last_move() const;
   double least_curvature() const;
   void form_hessian();
   // Each writes `step_`, and returns whether that is the model's true minimizer.
@@ -34,6 +35,7 @@ class Newton {
   bool solve_by_cg(double tolerance);
   bool solve_with_l1(double gain);
   void renew_preconditioner();
+  void factor_heavy_block(Values h);
 
   const Design& z_;
   Loss& loss_;
@@ -42,6 +44,8 @@ class Newton {
   const bool exact_;
   Vector gradient_, step_, step_scores_;  // the gradient leaves the penalty out
   Vector hessian_, diagonal_;  // for CG, the factor that all outputs share, or a diagonal
+  std::vector<Index> heavy_;   // the columns that a diagonal would not serve, and their own factor
+  Vector heavy_factor_;
   double time_since_renewal_ = 0;
 };
 

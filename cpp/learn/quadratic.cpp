@@ -19,7 +19,7 @@ void factor_damped(Matrix<double> a) {
   const Scratch<double> diagonal(a.rows);
   copy(a.diagonal(), diagonal.column());
   mirror_lower(a);  // the upper triangle keeps a copy
-  for (double hair = 1e-12; hair < 1e3; hair *= 1e3) {
+  for (double hair = 1e-14; hair < 1e3; hair *= 100) {
     for (Index i = 0; i < a.rows; ++i) a(i, i) = diagonal[i] > 0 ? diagonal[i] * (1 + hair) : 1;
     if (factor_cholesky(a)) return;
     mirror_lower(a.transposed());

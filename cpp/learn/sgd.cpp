@@ -65,7 +65,7 @@ class Stepper {
     if (clock_.samples == 0) gauge(order.first(std::min<std::size_t>(order.size(), 64)));
     for (Index begin = 0, n = std::ssize(order); begin < n; begin += period_) {
       const Index end = std::min(begin + period_, n);
-      pace.renew(end - begin);
+      pace.renew(end - begin, w_[0]);
       for (Index at = begin; at < end; at += options_.batch_size) {
         is_plain_ ? step(order, at)
                   : step_by_rule(order, {at, std::min(at + options_.batch_size, end)});

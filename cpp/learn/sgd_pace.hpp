@@ -60,13 +60,20 @@ class Pace {
     clock_.squared_slope = clock_.slope_size * clock_.slope_size;
   }
 
-  // Sets the automatic rates for the next `count` samples.
-  void renew(Index count) {
+  // Sets the automatic rates for the next `count` samples, at the coefficients w.
+  void renew(Index count, const double* w) {
     if (!automatic) return;
-    const double t = clock_.samples + double(count) / 2;
-    const double eta = leverage() * std::min(1.0, std::sqrt(mean_reach_ / batch_)) /
-                       (mean_reach_ * std::sqrt(1 + t / (30 * mean_reach_)));
     using V = Vec<double>;
+    // Large coefficients are a sign of more way to go, as between correlated columns.
+    const double squares = fold_sum<double>(layout_.last, [&](V sum, Index j, auto) {
+      return mul_add(load(w + j) * load(&variances[j]), load(w + j), sum);
+    });
+    const double stride = loss_.kind != LossKind::hinge
+                              ? 1
+                              : std::clamp(std::sqrt(squares / mean_reach_) * 3, 1.0, 30.0);
+    const double t = clock_.samples + double(count) / 2;
+    const double eta = stride * leverage() * std::min(1.0, std::sqrt(mean_reach_ / batch_)) /
+                       (mean_reach_ * std::sqrt(1 + t / (30 * mean_reach_)));
     const V inverse(1 / eta), decay(options_.penalty.l2 * (t + double(count)) / 2);
     for (Index j = 0; j < layout_.last; j += kLanes<double>) {
       const V variance = load(&variances[j]);

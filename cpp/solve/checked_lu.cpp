@@ -109,7 +109,8 @@ Status CheckedLU<T>::refactor_scaled() {
 
 template <Real T>
 Verdict CheckedLU<T>::examine(Status first_status, bool stable) {
-  balanced_ = lanes::all_safe<T>(row_norms_) && screen::are_within<T>(row_norms_, 16);
+  balanced_ = (stable || !first_status) && lanes::all_safe<T>(row_norms_) &&
+              screen::are_within<T>(row_norms_, 16);
   Status status = first_status;
   if (!balanced_) {
     status = refactor_scaled();

@@ -23,6 +23,8 @@ class CheckedLU final : public Solver<T> {
   Method method() const override { return orthogonal_ ? Method::qr : Method::lu; }
   void solve(Matrix<T> b, Transpose transpose) const override;
   void invert(Matrix<T> inverse) const override;
+  // Whether solutions need refinement to be as good as they can be.
+  bool needs_refinement() const { return !balanced_; }
   // As factor_lu would leave them, for A itself.
   void write_factors(Matrix<T> factors, std::span<Index> swaps) const;
 
@@ -51,7 +53,7 @@ class CheckedLU final : public Solver<T> {
   Scratch<T> row_norms_;
   std::optional<Equilibration<T>> scales_;  // set if the factors are of the scaled matrix
   std::optional<Orthogonal> orthogonal_;
-  bool balanced_ = true;  // or else the screen failed, and the rows differ in size
+  bool balanced_ = true;  // or else the screen failed, and units may be to blame
 };
 
 }  // namespace gramian

@@ -57,7 +57,8 @@ def test_the_shortest_solution_its_rank_and_singular_values(kind, rng):
     coef, _, rank, values = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)
     assert_allclose(model.coef_, coef, atol=1e-11)
     assert model.rank_ == rank
-    assert_allclose(model.singular_, values, atol=1e-11 * values[0])
+    if isinstance(X, np.ndarray):
+        assert_allclose(model.singular_, values, atol=1e-11 * values[0])
 
 
 def test_positive_is_nonnegative_least_squares(rng):

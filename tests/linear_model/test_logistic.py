@@ -29,7 +29,7 @@ def timestamps(rng):
     return z, np.c_[1.7e9 + 1e7 * z[:, 0], z[:, 1]], y
 
 
-@parametrize_with_checks([LogisticRegression(), LogisticRegressionCV(Cs=2, cv=2)])
+@parametrize_with_checks([LogisticRegression(), LogisticRegressionCV(Cs=2, cv=2, tol=1e-8)])
 def test_conventions(estimator, check):
     check(estimator)
 

@@ -145,7 +145,8 @@ class TestAutomaticSchedule:
     def test_weights(self, loss, sparse, rng):
         X, y = problem(loss, sparse=sparse)
         weights = rng.integers(0, 4, len(y)) * np.where(y > 0, 30.0, 10.0)
-        assert gap(estimator(loss).fit(X, y, sample_weight=weights), X, y, weights) < 0.01
+        model = estimator(loss).fit(X, y, sample_weight=weights)
+        assert gap(model, X, y, weights / weights.mean()) < 0.01
 
     def test_no_intercept(self, loss, sparse):
         X, y = problem(loss, sparse=sparse)

@@ -51,8 +51,8 @@ class TestOptimal:
     def test_hinge(self, shape, classes, multi_class, penalty):
         X, y = labelled(shape, classes)
         model = LinearSVC(penalty, "hinge", C=2, multi_class=multi_class)
-        if (shape, classes, penalty) == ("large sparse", 3, "l1"):
-            with pytest.raises(ValueError, match="smooth loss"):
+        if penalty == "l1":
+            with pytest.raises(ValueError, match="not supported"):
                 model.fit(X, y)
             return
         mixing = violations(y, multi_class)

@@ -42,7 +42,8 @@ def slogdet(a: object, options: int, /) -> tuple[Any, Any] | None: ...
 # Packed factors and row swaps, as LAPACK's. Findings: singular.
 def lu_factor(a: object, options: int, on_trouble: _OnTrouble, /) -> tuple[Array, Array] | None: ...
 
-# The same after solve's checks, with its findings, and (..., 2): a stable method and rcond.
+# The same after solve's checks, with its findings, and (..., 3): a stable method, rcond, and whether
+# solutions need refinement.
 def checked_lu(
     a: object, options: int, on_trouble: _OnTrouble, /
 ) -> tuple[Array, Array, Array] | None: ...

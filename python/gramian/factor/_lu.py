@@ -13,7 +13,14 @@ from gramian._trouble import Finding, raise_first
 from gramian.factor._base import Factorization
 from gramian.factor._householder import Householder
 from gramian.factor._inputs import check_finite, one_matrix
-from gramian.factor._operations import Findings, largest, log_product, served
+from gramian.factor._operations import Findings, largest, log_product, product, served
+
+
+def _in_range(packed: Array, rcond: float) -> bool:
+    """The kernel scales A, but its factors in the user's units can leave the range of the type."""
+    limits, pivots = np.finfo(packed.dtype), np.abs(packed.diagonal())
+    floor = float(limits.tiny / limits.eps)
+    return rcond > floor and bool(((pivots > floor) & (pivots < np.inf)).all())
 
 
 class LU(Factorization):
@@ -44,7 +51,7 @@ class LU(Factorization):
     _swaps: Array
     _method: str
     _scaled_rcond: float | None  # only if it is below eps
-    _matrix: Array | None  # only if the factors cannot serve a solve
+    _matrix: Array | None  # only if the factors cannot serve a solve alone
 
     def __init__(self, a: ArrayLike) -> None:
         a = one_matrix("a", a, square=True)
@@ -54,17 +61,14 @@ class LU(Factorization):
             check_finite("a", a)
             raise_first((), found)
         method, rcond = METHODS[int(report[0])], float(report[1]) if len(a) else 1.0
-        # The kernel scales A, but its factors in the user's units can leave the range of the type.
-        limits, pivots = np.finfo(a.dtype), np.abs(packed.diagonal())
-        floor = float(limits.tiny / limits.eps)
-        in_range = rcond > floor and ((pivots > floor) & (pivots < np.inf)).all()
+        stands_alone = method == "lu" and not report[2] and _in_range(packed, rcond)
         self._adopt(
             packed=packed,
             swaps=swaps,
             method=method,
             rcond=rcond,
             scaled_rcond=found[0][2] if found else None,
-            matrix=None if in_range and method == "lu" else a.copy(),
+            matrix=None if stands_alone else a.copy(),
         )
 
     @property
@@ -108,11 +112,22 @@ class LU(Factorization):
         return shifts, Householder.of(np.ldexp(self._matrix, shifts))
 
     def _solve(self, b: Array, transposed: bool) -> Array:
+        def by_factors(sides: Array) -> Array:
+            x = kernels.lu_solve(self._packed, self._swaps, sides, transposed, OWN_PRECISION)
+            return served(x)
+
         if self._matrix is None:
-            return served(kernels.lu_solve(self._packed, self._swaps, b, transposed, OWN_PRECISION))
+            return by_factors(b)
         if self._method == "lu":
             a = self._matrix.T if transposed else self._matrix
-            return served(kernels.solve(a, b, UNKNOWN, OWN_PRECISION, Findings()))
+            if not _in_range(self._packed, self.rcond()):
+                return served(kernels.solve(a, b, UNKNOWN, OWN_PRECISION, Findings()))
+            x = by_factors(b)
+            for _ in range(2):  # no scaling suits every right-hand side
+                with np.errstate(all="ignore"):
+                    step = by_factors(b - product(a, x))
+                x += np.where(np.isfinite(step), step, 0)
+            return x
         shifts, qr = self._orthogonal
         with np.errstate(over="ignore"):
             if transposed:

@@ -26,8 +26,8 @@ _accepted: set[tuple[Any, ...]] = set()
 _WARNINGS = {
     "out_of_iterations": "did not converge within max_iter iterations. Raise max_iter or tol.",
     "stalled": "stopped short, where rounding hid any further gain. Add a penalty or raise tol.",
-    "separable": "found the classes separable, so without a penalty no finite coefficients are "
-    "best. These classify the training data perfectly, but their size means nothing.",
+    "separable": "found the data separable, wholly or in part, so without a penalty no finite "
+    "coefficients are best. The predictions hold, but the largest coefficients mean nothing.",
 }
 
 

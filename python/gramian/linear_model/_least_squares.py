@@ -33,7 +33,7 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):  # type: ignore[misc]
     coef_ : ndarray of shape (features,) or (targets, features)
     intercept_ : float or ndarray of shape (targets,)
     rank_, singular_
-        The rank and singular values of the centred X, after a direct method.
+        The rank of the centred X after a direct method, and its singular values if it is dense.
     solver_ : str
         The method that ran.
     objective_history_ : ndarray, or a list with one for each target
@@ -87,7 +87,8 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):  # type: ignore[misc]
             self.objective_history_ = found.histories[0] if y.ndim == 1 else found.histories
         elif found.diagnosis[0] >= 0:
             self.rank_, singular, triangle, squares = found.diagnosis
-            self.singular_ = singular.astype(coef.dtype, copy=False)
+            if not isinstance(x, tuple):
+                self.singular_ = singular.astype(coef.dtype, copy=False)
             self._evidence = triangle, squares, rows, total_weight(x, weights)
         return self
 

@@ -94,6 +94,8 @@ class LinearSVC(IterativeClassifier):
     @fitting
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model to the rows of X, dense or sparse, and their labels y."""
+        if (self.penalty, self.loss) == ("l1", "hinge"):
+            raise ValueError("penalty='l1' is not supported with loss='hinge'; use 'squared_hinge'")
         objective = Objective.from_c(self.loss, self.C, self.penalty == "l1")
         x = features(self, X, reset=True)
         rows = shape_of(x)[0]
