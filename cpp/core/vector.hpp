@@ -1,13 +1,28 @@
 #pragma once
 
+#include <new>
 #include <vector>
 
 #include "core/matrix.hpp"
 
 namespace gramian {
 
+// Vector loads that straddle two cache lines cost double.
+template <class T>
+struct AlignedAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t kAlignment{64};
+
+  AlignedAllocator() = default;
+  template <class U>
+  AlignedAllocator(AlignedAllocator<U>) {}
+  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kAlignment)); }
+  void deallocate(T* p, std::size_t) { ::operator delete(p, kAlignment); }
+  bool operator==(const AlignedAllocator&) const = default;
+};
+
 // Models keep their state in these, in float64 whatever the data holds.
-using Vector = std::vector<double>;
+using Vector = std::vector<double, AlignedAllocator<double>>;
 using Values = std::span<const double>;
 
 struct Range {

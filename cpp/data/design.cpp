@@ -35,7 +35,7 @@ Design::Design(const Samples& samples, bool intercept, Index passes)
       for (Index k = begin; k < end; ++k)
         entries_[k] = (x.values[k] - shifts[x.columns[k]]) * scales[x.columns[k]];
     });
-  } else if (passes > 4 && x.entries() <= kSmallEntries) {
+  } else if (passes > 4 && (x.entries() <= kSmallEntries || x.rows < x.cols)) {
     Vector all(rows * cols);
     parallel_rows(rows, cols, [&](Index begin, Index end) {
       load({begin, end}, as_rows(&all[begin * cols], end - begin, cols));

@@ -166,7 +166,7 @@ ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, doubl
 
 ElasticNet::ElasticNet(const Samples& x, const double* y, bool intercept,
                        std::span<const Index> folds, Index solves)
-    : z_(x, intercept, x.rows < x.cols ? 4 * solves : 1),
+    : z_(x, intercept, x.rows < x.cols ? 8 * solves : 1),
       y_(y, y + x.rows),
       folds_(folds),
       fold_count_(folds.empty() ? 0 : *std::max_element(folds.begin(), folds.end()) + 1) {

@@ -15,8 +15,9 @@ double factor_time(Index n) { return std::pow(double(n), 3) / 250 + double(n) * 
 
 }  // namespace
 
-bool Newton::affords_hessian(const Design& z, Index k, bool has_l1) {
-  const double passes = !has_l1 ? 8 : k > 1 ? 100 : 8;
+bool Newton::affords_hessian(const Design& z, Index k, bool has_l1, bool is_kinked) {
+  // The passes that the alternative needs for a step.
+  const double passes = (has_l1 && k > 1) || is_kinked ? 100 : 8;
   const double time = z.gram_time() * double(k * (k + 1) / 2) + factor_time(z.cols * k);
   return z.cols * k <= kLargestFactor && time <= passes * z.pass_time(k) + 1e5;
 }
@@ -28,7 +29,7 @@ Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start
       loss_(loss),
       penalty_(penalty),
       size_(std::ssize(u)),
-      exact_(affords_hessian(z, loss.outputs, penalty.has_l1)),
+      exact_(affords_hessian(z, loss.outputs, penalty.has_l1, loss.is_kinked())),
       gradient_(size_),
       step_(size_),
       step_scores_(scores.size()) {

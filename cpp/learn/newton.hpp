@@ -18,7 +18,7 @@ class Newton {
 
   // Whether all the Hessian can be formed and factored at each step for about the price of
   // approximating it.
-  static bool affords_hessian(const Design& z, Index outputs, bool has_l1);
+  static bool affords_hessian(const Design& z, Index outputs, bool has_l1, bool is_kinked = false);
 
   Vector u, scores;
   // The last steps that gained next to nothing and yet moved some score far: a sample is sliding

@@ -38,12 +38,19 @@ struct Piecewise {
 
   template <class V>
   GRAMIAN_INLINE LossPoint<V> at(V r, V anchor = V(0)) const {
-    const V shifted = mul_add(anchor, V(1 / stiffness), r);
-    const V beyond = lanes::abs(shifted) - dead_zone;
-    const V free = lanes::copysign(lanes::max(beyond, V(0)), shifted) * stiffness;
-    const V a = lanes::min(lanes::max(free, V(low)), V(high));
+    const V shifted = mul_add(anchor, V(1 / stiffness), r), a = slope(shifted);
     return {bound(r, a, anchor), a,
-            lanes::select<V>((a == free) & (beyond >= V(0)), V(stiffness), V(0))};
+            lanes::select<V>((a == free_slope(shifted)) & (lanes::abs(shifted) >= V(dead_zone)),
+                             V(stiffness), V(0))};
+  }
+
+  template <class V>
+  GRAMIAN_INLINE V free_slope(V r) const {
+    return lanes::copysign(lanes::max(lanes::abs(r) - dead_zone, V(0)), r) * stiffness;
+  }
+  template <class V>
+  GRAMIAN_INLINE V slope(V r) const {
+    return lanes::min(lanes::max(free_slope(r), V(low)), V(high));
   }
 
   // What is maximized: for any a within the limits, a lower bound of the loss.
@@ -75,9 +82,12 @@ struct Pointwise {
     return {point.value, -y * point.slope, point.curvature};
   }
 
-  // The slope alone, which spares the logarithm.
+  // The slope alone, for any loss but Poisson's.
   GRAMIAN_INLINE double slope(double score, double y) const {
-    return kind == LossKind::logistic ? -y / (1 + std::exp(y * score)) : at(score, y).slope;
+    if (kind == LossKind::squared) return score - y;
+    if (kind == LossKind::logistic) return -y / (1 + std::exp(y * score));
+    if (is_regression(kind)) return piecewise.slope(score - y);
+    return -y * piecewise.slope(piecewise.margin - y * score);
   }
 
   // For a score per class: softmax if the loss is logistic, and else Weston and Watkins's sum over

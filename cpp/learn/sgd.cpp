@@ -16,7 +16,7 @@ namespace gramian {
 namespace {
 
 using V = Vec<double>;
-constexpr Index kLookAhead = 8;
+constexpr Index kLookAhead = 12, kGroup = 4;
 constexpr double kSquareDecay = 0.999;
 
 template <class W>
@@ -53,20 +53,26 @@ class Stepper {
     // scikit-learn's rules penalize and average at every step, which dense data can afford.
     const bool each_step = !automatic_ && !x.is_sparse() &&
                            (options.penalty.l1 > 0 || options.average_from > 0 || !is_plain_);
-    const Index amortized = x.is_sparse() ? 2 * p_ * x.rows / (x.entries() + 1) : 1;
-    period_ =
-        round_up(each_step ? 1 : std::max({std::min<Index>(32, x.rows / 8), amortized, Index{1}}),
-                 options.batch_size);
+    const Index amortized = x.is_sparse() ? 4 * p_ * x.rows / (x.entries() + 1) : 1;
+    period_ = round_up(
+        each_step
+            ? 1
+            : std::max({round_down(std::min<Index>(x.rows > 4096 ? 64 : 32, x.rows / 4), kGroup),
+                        amortized, Index{1}}),
+        options.batch_size);
   }
 
   // Returns the mean loss that the samples had when they were met.
   double run_epoch(std::span<const Index> order) {
     loss_sum_ = 0;
+    const bool in_groups = automatic_ && is_plain_ && k_ == 1 && order.size() >= 32;
     if (clock_.samples == 0) gauge(order.first(std::min<std::size_t>(order.size(), 64)));
     for (Index begin = 0, n = std::ssize(order); begin < n; begin += period_) {
       const Index end = std::min(begin + period_, n);
       pace.renew(end - begin, w_[0]);
-      for (Index at = begin; at < end; at += options_.batch_size) {
+      Index at = begin;
+      for (; in_groups && at + kGroup <= end; at += kGroup) step_group(order, at);
+      for (; at < end; at += options_.batch_size) {
         is_plain_ ? step(order, at)
                   : step_by_rule(order, {at, std::min(at + options_.batch_size, end)});
       }
@@ -162,28 +168,55 @@ class Stepper {
     pace.begin(size > 0 ? size : level != 0 ? std::abs(level) : 1);
   }
 
-  // Leaves the sample's weighted and tempered slopes in slopes_.
-  GRAMIAN_INLINE void find_slopes(std::span<const Index> order, Index at) {
+  GRAMIAN_INLINE void look_ahead(std::span<const Index> order, Index at) const {
     if (at + 2 * kLookAhead < std::ssize(order)) {
       rows_.prefetch_start(order[at + 2 * kLookAhead]);
       rows_.prefetch_row(order[at + kLookAhead]);
       prefetch(y_ + order[at + kLookAhead]);
       if (x_.weights) prefetch(x_.weights + order[at + kLookAhead]);
     }
+  }
+
+  // With one output: the sample's weighted and tempered slope, where `crowd` samples step at once.
+  GRAMIAN_INLINE double find_slope(Index i, double crowd) {
+    const double y = y_[i], weight = x_.weight(i) * pace.weight_scale;
+    if (weight == 0) return 0;
+    const RowProducts products = rows_.products(i, w_[0], rates_.data());
+    const double score = products.score * w_scale_ + w_[0][last_], slope = loss_.slope(score, y);
+    const double distance = is_regression(loss_.kind) ? std::abs(score - y) : 1 - y * score;
+    pending_[0][held_] = score, pending_[1][held_] = y, pending_[2][held_] = weight;
+    if (++held_ == kHeld) flush_losses();
+    return weight * slope *
+           pace.temper(products.score, std::abs(slope), distance,
+                       (products.reach + rates_[last_]) * weight * crowd);
+  }
+
+  // A step is a long chain of dependent operations. A few samples that are scored before any of
+  // them moves the coefficients run their chains side by side.
+  GRAMIAN_INLINE void step_group(std::span<const Index> order, Index at) {
+    const double crowd =
+        loss_.kind != LossKind::logistic && loss_.piecewise.high == Piecewise::kHuge ? kGroup / 2
+                                                                                     : 1;
+    double slopes[kGroup], total = 0;
+    for (Index g = 0; g < kGroup; ++g) {
+      look_ahead(order, at + g);
+      total += slopes[g] = find_slope(order[at + g], crowd);
+    }
+    for (Index g = 0; g < kGroup; ++g) {
+      if (slopes[g] != 0) rows_.add(order[at + g], -slopes[g], rates_.data(), w_[0]);
+    }
+    w_[0][last_] -= rates_[last_] * total;
+    elapsed_ += kGroup;
+    clock_.steps += kGroup;
+  }
+
+  // Leaves the sample's weighted and tempered slopes in slopes_.
+  GRAMIAN_INLINE void find_slopes(std::span<const Index> order, Index at) {
+    look_ahead(order, at);
     const Index i = order[at];
+    if (k_ == 1) return void(slopes_[0] = find_slope(i, 1));
     const double y = y_[i], weight = x_.weight(i) * pace.weight_scale;
     if (weight == 0) return void(std::fill(slopes_.begin(), slopes_.end(), 0.0));
-    if (k_ == 1) {
-      const RowProducts products = rows_.products(i, w_[0], rates_.data());
-      const double score = products.score * w_scale_ + w_[0][last_], slope = loss_.slope(score, y);
-      const double distance = is_regression(loss_.kind) ? std::abs(score - y) : 1 - y * score;
-      slopes_[0] =
-          weight * slope *
-          pace.temper(std::abs(slope), distance, (products.reach + rates_[last_]) * weight);
-      pending_[0][held_] = score, pending_[1][held_] = y, pending_[2][held_] = weight;
-      if (++held_ == kHeld) flush_losses();
-      return;
-    }
     const auto label = Index(y);
     double reach = 0, rival = -kLargest<double>;
     for (Index c = 0; c < k_; ++c) {
@@ -194,8 +227,8 @@ class Stepper {
     }
     loss_sum_ += weight * loss_.at_classes(scores_.data(), k_, label, nullptr, slopes_.data(),
                                            shape_.data());
-    const double factor =
-        weight * pace.temper(std::abs(slopes_[label]), 1 + rival - scores_[label], 2 * reach);
+    const double factor = weight * pace.temper(scores_[0] - w_[0][last_], std::abs(slopes_[label]),
+                                               1 + rival - scores_[label], 2 * reach);
     for (double& slope : slopes_) slope *= factor;
   }
 

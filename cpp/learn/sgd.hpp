@@ -35,7 +35,8 @@ struct SgdState {
   Matrix<double> iterate, average, l1_due, l1_paid, first_moment, second_moment;
 
   struct Clock {
-    double samples, steps, averaged, slope_size, residual_size, squared_slope, weight, rows;
+    double samples, steps, averaged, slope_size, residual_size, squared_slope, squared_score,
+        weight, rows;
   };
   Clock& clock;
 };

@@ -64,13 +64,15 @@ class Pace {
   void renew(Index count, const double* w) {
     if (!automatic) return;
     using V = Vec<double>;
-    // Large coefficients are a sign of more way to go, as between correlated columns.
+    // Coefficients that mostly cancel are far along a narrow valley, which the hinge's short steps
+    // would take too long to follow.
     const double squares = fold_sum<double>(layout_.last, [&](V sum, Index j, auto) {
       return mul_add(load(w + j) * load(&variances[j]), load(w + j), sum);
     });
-    const double stride = loss_.kind != LossKind::hinge
-                              ? 1
-                              : std::clamp(std::sqrt(squares / mean_reach_) * 3, 1.0, 30.0);
+    const double stride =
+        loss_.kind != LossKind::hinge
+            ? 1
+            : std::clamp(std::sqrt(squares / (clock_.squared_score + 0.1)), 1.0, 30.0);
     const double t = clock_.samples + double(count) / 2;
     const double eta = stride * leverage() * std::min(1.0, std::sqrt(mean_reach_ / batch_)) /
                        (mean_reach_ * std::sqrt(1 + t / (30 * mean_reach_)));
@@ -97,9 +99,9 @@ class Pace {
   }
 
   // Notes a sample, and returns the share of its slope to take: no step may push a score much past
-  // the point where its loss ends. `distance` is the residual, or 1 less the margin; `reach` is the
-  // change in score that a slope of 1 would make.
-  GRAMIAN_INLINE double temper(double slope, double distance, double reach) {
+  // the point where its loss ends. `score` leaves the intercept out; `distance` is the residual, or
+  // 1 less the margin; `reach` is the change in score that a slope of 1 would make.
+  GRAMIAN_INLINE double temper(double score, double slope, double distance, double reach) {
     const bool regression = is_regression(loss_.kind);
     const double room = regression                       ? distance
                         : loss_.piecewise.stiffness == 2 ? distance
@@ -108,6 +110,7 @@ class Pace {
         automatic && slope > 0 && slope * reach > room ? room / (slope * reach) : 1;
     const double counts = slope > 0 || !regression;
     seen_.count += counts;
+    seen_.squared_scores += score * score;
     seen_.slopes += slope;
     seen_.distances += counts * (regression ? distance : std::min(std::abs(distance), 1.0));
     seen_.squared_slopes += share * slope * share * slope;
@@ -122,6 +125,7 @@ class Pace {
     const double slow_blend = std::min(double(count) / std::min(clock_.samples + 16, 2048.0), 1.0);
     clock_.squared_slope +=
         slow_blend * (seen_.squared_slopes / double(count) - clock_.squared_slope);
+    clock_.squared_score += blend * (seen_.squared_scores / seen - clock_.squared_score);
     seen_ = {};
   }
 
@@ -147,7 +151,7 @@ class Pace {
   const Layout layout_;
   double mean_reach_ = 0, batch_, alpha_, optimal_start_;
   struct {
-    double count = 0, slopes = 0, distances = 0, squared_slopes = 0;
+    double count = 0, slopes = 0, distances = 0, squared_slopes = 0, squared_scores = 0;
   } seen_;
 };
 

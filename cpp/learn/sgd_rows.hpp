@@ -21,10 +21,12 @@ struct DenseRows {
   template <class Body>
   GRAMIAN_INLINE void for_each(Index i, const Body& body) const {
     const T* const row = x.at(i, 0);
+    const double* const shifts = centres;
+    const Index n = x.cols;
     Index j = 0;
-    for (; j + kLanes<double> <= x.cols; j += kLanes<double>)
-      body(j, load_as<double>(row + j) - load(centres + j));
-    if (j < x.cols) body(j, load_first<double>(row + j, x.cols - j) - load(centres + j));
+    for (; j + kLanes<double> <= n; j += kLanes<double>)
+      body(j, load_as<double>(row + j) - load(shifts + j));
+    if (j < n) body(j, load_first<double>(row + j, n - j) - load(shifts + j));
   }
 
   GRAMIAN_INLINE void prefetch_row(Index i) const {
@@ -35,8 +37,10 @@ struct DenseRows {
   GRAMIAN_INLINE void prefetch_start(Index) const {}
 
   GRAMIAN_INLINE RowProducts products(Index i, const double* w, const double* rates) const {
+    const bool is_long = x.cols * sizeof(T) > 2048;  // than what prefetch_row asks for
     V score(0), reach(0), other_score(0), other_reach(0);
     for_each(i, [&](Index j, V z) GRAMIAN_INLINE_LAMBDA {
+      prefetch(x.at(i, j) + 2048 / sizeof(T) * is_long);
       score = std::exchange(other_score, mul_add(z, load(w + j), score));
       reach = std::exchange(other_reach, mul_add(z * z, load(rates + j), reach));
     });
@@ -72,22 +76,27 @@ struct SparseRows {
   }
   GRAMIAN_INLINE void prefetch_start(Index i) const { prefetch(x.starts + i); }
 
+  // Calls body(j, entry) for each stored entry of row i.
+  template <class Body>
+  GRAMIAN_INLINE void for_each(Index i, const Body& body) const {
+    const std::int32_t *at = x.columns + x.starts[i], *const end = x.columns + x.starts[i + 1];
+    const double *value = x.values + x.starts[i], *const shifts = centres;
+    for (; shifts && at < end; ++at) body(*at, *value++ - shifts[*at]);
+    for (; at < end; ++at) body(*at, *value++);
+  }
+
   GRAMIAN_INLINE RowProducts products(Index i, const double* w, const double* rates) const {
     RowProducts sums{0, 0};
-    for (Index e = x.starts[i]; e < x.starts[i + 1]; ++e) {
-      const Index j = x.columns[e];
-      const double z = centres ? x.values[e] - centres[j] : x.values[e];
+    for_each(i, [&](Index j, double z) GRAMIAN_INLINE_LAMBDA {
       sums.score += z * w[j];
       sums.reach += z * z * rates[j];
-    }
+    });
     return sums;
   }
 
   GRAMIAN_INLINE void add(Index i, double factor, const double* rates, double* w) const {
-    for (Index e = x.starts[i]; e < x.starts[i + 1]; ++e) {
-      const Index j = x.columns[e];
-      w[j] += factor * rates[j] * (centres ? x.values[e] - centres[j] : x.values[e]);
-    }
+    for_each(i, [=](Index j, double z)
+                    GRAMIAN_INLINE_LAMBDA { w[j] = mul_add(factor * z, rates[j], w[j]); });
   }
 
   template <class Body>

@@ -6,7 +6,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from gramian.linear_model import Lasso, LogisticRegression, PoissonRegressor
+from gramian.linear_model import Lasso, LogisticRegression, PoissonRegressor, SGDClassifier
 from gramian.svm import LinearSVC, LinearSVR
 
 
@@ -67,3 +67,10 @@ def test_a_huge_target_without_weight_counts_for_nothing():
     expected = Lasso(0.1).fit(z[1:], numbers[1:]).coef_
     numbers[0] = 1e200
     assert_allclose(Lasso(0.1).fit(z, numbers, np.arange(200) > 0).coef_, expected)
+
+
+def test_sgd_follows_the_valley_between_two_correlated_columns():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 1)) + 0.03 * rng.normal(size=(1000, 2))
+    y = x[:, 0] > x[:, 1]
+    assert SGDClassifier(random_state=0).fit(x, y).score(x, y) > 0.95

@@ -33,19 +33,28 @@ def numeric_targets(estimator: Any, y: Any, rows: int, *, multi_output: bool = F
     return checked
 
 
+def _two_classes(y: Array) -> tuple[Array, Array] | None:
+    """Two whole numbers need neither a sort nor any further check."""
+    if y.dtype.kind not in "iubf" or not len(y):
+        return None
+    low, high = y.min(), y.max()
+    is_high = y == high
+    if low == high or np.count_nonzero(is_high) + np.count_nonzero(y == low) != len(y):
+        return None
+    is_whole = float(low).is_integer() and float(high).is_integer()
+    return (np.array([low, high]), is_high.view(np.int8)) if is_whole else None
+
+
 def class_labels(estimator: Any, y: Any, rows: int) -> tuple[Array, Array]:
     """Return the sorted classes, and the number of each sample's class."""
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub"):
+    if not (type(y) is np.ndarray and y.ndim == 1):
         _require_y(estimator, y)
         y = column_or_1d(y, warn=True)
-        check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
     _check_length(rows, y)
-    # Two classes need no sort.
-    if y.dtype.kind in "iubf":
-        low, high = y.min(), y.max()
-        is_high = y == high
-        if low != high and np.count_nonzero(is_high) + np.count_nonzero(y == low) == rows:
-            return np.array([low, high]), is_high.view(np.int8)
+    if found := _two_classes(y):
+        return found
+    if y.dtype.kind not in "iub":
+        check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
     classes = np.unique(y)
     return classes, np.searchsorted(classes, y)
 
