@@ -42,8 +42,8 @@ def slogdet(a: object, options: int, /) -> tuple[Any, Any] | None: ...
 # Packed factors and row swaps, as LAPACK's. Findings: singular.
 def lu_factor(a: object, options: int, on_trouble: _OnTrouble, /) -> tuple[Array, Array] | None: ...
 
-# The same after solve's checks, with its findings, and (..., 3): a stable method, rcond, and whether
-# solutions need refinement.
+# The same after solve's checks, with its findings, and (..., 3): a stable method, rcond, and
+# whether solutions need refinement.
 def checked_lu(
     a: object, options: int, on_trouble: _OnTrouble, /
 ) -> tuple[Array, Array, Array] | None: ...
@@ -129,7 +129,7 @@ def fit_ridge(
 ) -> tuple[str, str, int, tuple[int, Array, Array, Array] | None]: ...
 def weighted_triangle(x: _Samples, weights: Array | None, fit_intercept: bool, /) -> Array: ...
 
-# Σ weight loss + l1 ‖W‖₁ + l2 ‖W‖² / 2, to a relative error of tol² (tol / 100 if the loss is kinked).
+# Σ weight loss + l1 ‖W‖₁ + l2 ‖W‖² / 2, to a relative error of about tol / 10 or less.
 def fit_glm(
     x: _Samples,
     y: Array,
@@ -195,12 +195,12 @@ class ElasticNet:
         /,
     ) -> tuple[_Report, Array]: ...
 
-# Mean of weight loss, + l1 ‖W‖₁ + l2 ‖W‖² / 2. Each of `ys` is an independent run that owns an equal
-# share of the rows of coef; its entry of `run_weights`, unless None, replaces `weights`. Dense x
-# needs contiguous rows of floats. A negative `tol` runs every epoch. `validation` lists rows to hold
-# out and stop by. `state` is float64 zeros of sgd_state_size, which starts from coef, or what an
-# earlier call left in it. `settings` has the keys loss, epsilon, l1, l2, fit_intercept, shuffle,
-# schedule, eta0, power_t, rule, momentum, batch_size, average_from, patience and seed.
+# Mean of weight loss, + l1 ‖W‖₁ + l2 ‖W‖² / 2. Each of `ys` is an independent run that owns an
+# equal share of the rows of coef; its entry of `run_weights`, unless None, replaces `weights`.
+# Dense x needs contiguous rows of floats. A negative `tol` runs every epoch. `validation` lists
+# rows to hold out and stop by. `state` is float64 zeros of sgd_state_size, which starts from coef,
+# or what an earlier call left in it. `settings` has the keys loss, epsilon, l1, l2, fit_intercept,
+# shuffle, schedule, eta0, power_t, rule, momentum, batch_size, average_from, patience and seed.
 def sgd(
     x: _Samples,
     ys: list[Array],
