@@ -53,29 +53,29 @@ Status factor_by_tiles(Matrix<T> u) {
   for (Index i = 0; i < n; i += kTileRows) {
     const Index rows = std::min<Index>(kTileRows, n - i);
     DiagonalBlock<T> diagonal;
-    Status status;
-    for (Index j = i, width; j < n && status; j += width) {
-      width = strip_width<T>(n - j);
+    // Subtracts the `depth` rows above from the strip at j, and perhaps solves it. Returns its end.
+    const auto do_strip = [&](Index j, Index depth, bool solves) {
+      const Index width = strip_width<T>(n - j);
       with_strip_shape<T>(width, [&]<int Vectors>(auto last) {
         T* const first = u.at(i, j);
         Tile<T, Vectors> tile;
-        const auto save = [&](Index r, Index c, Vec<T> x, auto lanes) GRAMIAN_INLINE_LAMBDA {
-          lanes.store(first + r * u.row_stride + c, x);
-        };
-        tile.accumulate(u.block(0, i, i, rows).transposed(), u.at(0, j), u.row_stride, last);
+        tile.accumulate(u.block(0, i, depth, rows).transposed(), u.at(0, j), u.row_stride, last);
         tile.visit(rows, last, [&](Index r, Index c, Vec<T>& x, auto lanes) GRAMIAN_INLINE_LAMBDA {
           x = lanes.load(first + r * u.row_stride + c) - x;
         });
-        if (j == i) {
-          tile.visit(rows, last, save);
-          status = diagonal.factor(first, u.row_stride, rows);
-        }
-        if (!status) return;
-        tile.solve_lower(diagonal.l(rows), diagonal.reciprocals);
-        tile.visit(rows, last, save);
+        if (solves) tile.solve_lower(diagonal.l(rows), diagonal.reciprocals);
+        tile.visit(rows, last, [&](Index r, Index c, Vec<T> x, auto lanes) GRAMIAN_INLINE_LAMBDA {
+          lanes.store(first + r * u.row_stride + c, x);
+        });
       });
-    }
-    if (!status) return status.shifted(i);
+      return j + width;
+    };
+
+    Index updated = i;
+    while (updated < i + rows) updated = do_strip(updated, i, false);
+    if (const Status status = diagonal.factor(u.at(i, i), u.row_stride, rows); !status)
+      return status.shifted(i);
+    for (Index j = i; j < n;) j = do_strip(j, j < updated ? 0 : i, true);
     for (Index r = 0; r < rows; ++r) u(i + r, i + r) = diagonal.entries[r][r];
   }
   return {};
