@@ -73,11 +73,14 @@ double spread(const Samples& x, const double* y) {
                                 : 1;
 }
 
-// Starting from the right level spares the first Newton steps, and for counts an overflow.
-double first_intercept(const Samples& x, const double* y, LossKind kind) {
+double weighted_mean(const Samples& x, const double* y) {
   double sum = 0, weight = 0;
   for (Index i = 0; i < x.rows; ++i) sum += x.weight(i) * y[i], weight += x.weight(i);
-  const double mean = sum / weight;
+  return sum / weight;
+}
+
+// Starting from the right level spares the first Newton steps, and for counts an overflow.
+double first_intercept(double mean, LossKind kind) {
   if (kind == LossKind::poisson) return mean > 0 ? std::log(mean) : 0;
   return kind == LossKind::logistic ? 2 * std::atanh(std::clamp(mean, -1 + 1e-9, 1 - 1e-9)) : mean;
 }
@@ -100,7 +103,7 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
   // A start that was fitted to other data can overflow the exponential.
   if (spec.kind == LossKind::poisson && max_abs(u.data(), z.cols) > 20) u.assign(z.cols, 0);
   if (intercept && k == 1 && max_abs(u.data(), z.cols) == 0)
-    u.back() = first_intercept(x, y, spec.kind);
+    u.back() = first_intercept(weighted_mean(x, y), spec.kind);
   // Newton's error shrinks as its square, and `tolerance` speaks of coefficients, not the
   // objective.
   const double gain = std::max(progress.tolerance * progress.tolerance, 1e-24);
@@ -117,9 +120,13 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
     minimize_by_multipliers(newton, loss, penalty, unit, progress);
     progress.method = "augmented-lagrangian";
   } else {
-    const double typical = z.summary.weight * (spec.kind == LossKind::poisson ? unit : unit * unit);
+    const double typical = z.summary.weight * unit * unit;
+    // The deviance is a difference of terms the size of y, and has their rounding.
+    const double floor = spec.kind == LossKind::poisson
+                             ? 1e-14 * z.summary.weight * weighted_mean(x, y)
+                             : 1e-24 * typical;
     const bool bottomless = is_free && spec.kind == LossKind::logistic;
-    newton.minimize(gain, 1e-24 * typical, bottomless ? 1e-10 * typical : -INFINITY, progress);
+    newton.minimize(gain, floor, bottomless ? 1e-10 * typical : -INFINITY, progress);
     if (is_free && progress.outcome == Outcome::converged && newton.marches > 4)
       progress.outcome = Outcome::separable;
   }

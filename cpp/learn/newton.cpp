@@ -237,9 +237,12 @@ double Newton::minimize(double gain, double floor, double stop_at, Progress& pro
     double length = 0;
     if (slope < 0) {
       z_.multiply(step_.data(), loss_.outputs, step_scores_.data());
-      length = search_line(at, {0, value, slope}, promise <= enough && marches == 0 ? 1 : 0.1,
-                           penalty_.has_l1 ? 1 : 1e6)
-                   .step;
+      // Below the floor, values are too coarse to judge a step by.
+      length = promise <= floor && loss_.has_tail()
+                   ? at(1).step
+                   : search_line(at, {0, value, slope}, promise <= enough && marches == 0 ? 1 : 0.1,
+                                 penalty_.has_l1 ? 1 : 1e6)
+                         .step;
       add_scaled(u.data(), step_.data(), size_, length);
       add_scaled(scores.data(), step_scores_.data(), std::ssize(scores), length);
     }
