@@ -25,6 +25,8 @@ else()
   # A product is fused only where the source says so; see simd/vec.hpp.
   # batch/rows.hpp reads the same memory as scalars and as vectors.
   add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+  # Code for a scalar or a vector combines its masks with &.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
   # GCC finds overflow in loops that cannot run, once a small size is a constant.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-aggressive-loop-optimizations>)
 endif()

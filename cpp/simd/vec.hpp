@@ -32,6 +32,23 @@
 #define GRAMIAN_NEON 1
 #endif
 
+#if GRAMIAN_NEON
+// xsimd only approximates these in float32, as 32-bit Arm must.
+namespace xsimd::kernel {
+template <>
+inline batch<float, default_arch> div(const batch<float, default_arch>& a,
+                                      const batch<float, default_arch>& b,
+                                      requires_arch<neon>) noexcept {
+  return vdivq_f32(a, b);
+}
+template <>
+inline batch<float, default_arch> sqrt(const batch<float, default_arch>& a,
+                                       requires_arch<neon>) noexcept {
+  return vsqrtq_f32(a);
+}
+}  // namespace xsimd::kernel
+#endif
+
 namespace gramian {
 
 #if defined(GRAMIAN_EMULATED_BITS)
@@ -75,16 +92,13 @@ GRAMIAN_INLINE V mul_add(V a, V b, V c) {
   }
 }
 
-// c - a b
+// c - a b. xsimd's own does not fuse on NEON.
 template <class V>
 GRAMIAN_INLINE V neg_mul_add(V a, V b, V c) {
-  if constexpr (!kHasFma) {
-    return c - a * b;
-  } else if constexpr (Real<V>) {
-    return std::fma(-a, b, c);
-  } else {
-    return xsimd::fnma(a, b, c);
-  }
+#if GRAMIAN_AVX512 || GRAMIAN_AVX2
+  if constexpr (!Real<V>) return xsimd::fnma(a, b, c);
+#endif
+  return kHasFma ? mul_add<V>(-a, b, c) : c - a * b;
 }
 
 template <Real T>
