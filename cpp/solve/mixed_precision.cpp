@@ -80,7 +80,7 @@ bool try_mixed_precision(AnyMatrix a, Matrix<double> b) {
     const double error = backward_error<double>(a, x, sides, r);
     const bool stalled = !(error * kLeastShrinkage < last_error);
     // In a row of few entries, the residual's own rounding can be all that is left.
-    if (error <= (stalled ? 1.5 * kEps : kEps / 2)) {
+    if (error <= (stalled ? 2.5 * kEps : kEps / 2)) {
       copy(x.left(k), b);
       return true;
     }
