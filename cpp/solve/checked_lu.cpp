@@ -101,7 +101,7 @@ Status CheckedLU<T>::refactor_scaled() {
     if (!first && !lanes::all_safe<T>(norms)) continue;
     const Status status = refactor(first);
     const T error = status ? probe_error<T>(a_, *this, norms) : least;
-    if (status && error <= screen::kSoundPivots<T>) return status;
+    if (status && error <= 8 * kEpsilon<T>) return status;
     if (error < least) least = error, best = first;
   }
   return refactor(best);
