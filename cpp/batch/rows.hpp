@@ -73,13 +73,6 @@ struct Rows {
   }
 };
 
-// Calls body(k) for k in [0, Count), unrolled.
-template <int Count, class Body>
-GRAMIAN_INLINE void repeat(const Body& body) {
-  GRAMIAN_UNROLL
-  for (int k = 0; k < Count; ++k) body(k);
-}
-
 // Hands out the matrices of one group from one block of scratch memory.
 template <class V>
 struct Room {

@@ -53,11 +53,9 @@ py::tuple ridge(py::handle x_object, const Doubles& y, py::handle weights, bool 
     fit_ridge(x, targets, fit_intercept, alpha, model, progress,
               diagnose && alpha == 0 ? &found : nullptr);
   });
-  if (!diagnose)
-    return py::make_tuple(name_of(progress.outcome), progress.method, progress.iterations(),
-                          py::none());
+  if (!diagnose) return py::make_tuple(describe(progress), py::none());
   return py::make_tuple(
-      name_of(progress.outcome), progress.method, progress.iterations(),
+      describe(progress),
       py::make_tuple(found.rank, to_array(found.singular_values), to_array(found.triangle),
                      to_array(found.squared_residuals)));
 }
@@ -101,7 +99,7 @@ class BoundElasticNet {
  public:
   BoundElasticNet(py::handle x, const Doubles& y, py::handle weights, bool fit_intercept,
                   const Indices& folds, Index solves)
-      : x_(x, weights), folds_(folds) {
+      : x_(x, weights), y_(y), folds_(folds) {
     require(y.size() == x_.rows && (folds.size() == 0 || folds.size() == x_.rows),
             "y and the folds must have an entry for each row of X.");
     const double* const targets = x_.targets(y);
@@ -136,6 +134,7 @@ class BoundElasticNet {
 
  private:
   SampleArrays x_;
+  Doubles y_;
   Indices folds_;
   std::optional<ElasticNet> problem_;
 };

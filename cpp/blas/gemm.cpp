@@ -2,12 +2,13 @@
 // rows of A stay in L1 and sweep across it. Contiguous rows of A are read where they lie, so tasks
 // that share A have nothing to pack together and need no barrier.
 //
-// An entry of C is always summed in the same order, whichever tile or task it falls in.
+// The order in which an entry of C is summed depends on the shapes alone, not on tiles or tasks.
 #include "blas/gemm.hpp"
 
 #include "blas/copy.hpp"
 #include "blas/gemv.hpp"
 #include "blas/tile.hpp"
+#include "blas/vector.hpp"
 #include "core/cancellation.hpp"
 #include "core/thread_pool.hpp"
 #include "core/workspace.hpp"
@@ -230,6 +231,26 @@ void multiply_serial(Matrix<T> c, Target target, ConstMatrix<T> a, ConstMatrix<T
   }
 }
 
+// A small C has too few tiles to share out without packing B again and again, so the sum is split.
+template <Real T>
+void multiply_deep(Matrix<T> c, Target target, ConstMatrix<T> a, ConstMatrix<T> b, Index parts) {
+  const ScratchMatrix<T> others((parts - 1) * c.rows, c.cols);
+  fill<T>(others, 0);
+  const auto share = [&](Index k) { return others.row_range((k - 1) * c.rows, k * c.rows); };
+  run_on_pool(parts, [&](Index k) {
+    const Index begin = a.cols * k / parts, end = a.cols * (k + 1) / parts;
+    const Update update = k == 0 || target.update != Update::assign ? target.update : Update::add;
+    multiply_serial(k == 0 ? c : share(k), {update, target.part}, a.col_range(begin, end),
+                    b.row_range(begin, end));
+  });
+  for (Index i = 0; i < c.rows; ++i) {
+    const Index begin = target.part == Part::upper ? std::min(i, c.cols) : 0;
+    const Index end = target.part == Part::lower ? std::min(i + 1, c.cols) : c.cols;
+    for (Index k = 1; k < parts; ++k)
+      add_scaled(c.at(i, begin), share(k).at(i, begin), end - begin, T{1});
+  }
+}
+
 }  // namespace
 
 template <Real T>
@@ -257,6 +278,11 @@ void gemm(Matrix<T> c, Update update, ConstMatrix<T> a, ConstMatrix<T> b, Part p
     });
   }
   const double work = 2.0 * double(a.size()) * double(std::max<Index>(c.cols, 8));
+  const Index parts =
+      std::min<Index>(a.cols / std::max<Index>(4 * std::max(c.rows, c.cols), 1024), 8);
+  if (parts > 1 && part != Part::all && c.col_stride == 1 && c.size() <= 1 << 19 &&
+      work > 2 * kParallelWork)
+    return multiply_deep(c, target, a, b, Index(std::bit_floor(std::uint64_t(parts))));
   if (work < 2 * kParallelWork || available_threads() == 1) return multiply_serial(c, target, a, b);
 
   // Columns are split first, since tasks that split rows each pack the same B.

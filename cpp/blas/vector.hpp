@@ -1,6 +1,8 @@
 // Operations on contiguous vectors.
 #pragma once
 
+#include <tuple>
+
 #include "simd/shuffle.hpp"
 
 namespace gramian {
@@ -125,7 +127,14 @@ inline double sparse_dot(const double* x, const std::int32_t* at, Index n, const
 
 inline void sparse_add_scaled(double* y, const double* x, const std::int32_t* at, Index n,
                               double factor) {
-  for (Index e = 0; e < n; ++e) y[at[e]] = mul_add(factor, x[e], y[at[e]]);
+  Index e = 0;
+  // The positions are distinct, which the compiler cannot know.
+  for (; e + 4 <= n; e += 4) {
+    double &a = y[at[e]], &b = y[at[e + 1]], &c = y[at[e + 2]], &d = y[at[e + 3]];
+    std::tie(a, b, c, d) = std::tuple(mul_add(factor, x[e], a), mul_add(factor, x[e + 1], b),
+                                      mul_add(factor, x[e + 2], c), mul_add(factor, x[e + 3], d));
+  }
+  for (; e < n; ++e) y[at[e]] = mul_add(factor, x[e], y[at[e]]);
 }
 
 template <Real T>

@@ -13,9 +13,9 @@ constexpr double kLargestScale = 1e100;  // penalties take its square
 
 }  // namespace
 
-Design::Design(const Samples& samples, bool intercept, Index passes)
+Design::Design(const Samples& samples, ColumnSummary moments, bool intercept, Index passes)
     : x(samples),
-      summary(samples),
+      summary(std::move(moments)),
       has_intercept(intercept),
       rows(x.rows),
       cols(x.cols + intercept),
@@ -226,6 +226,13 @@ void Design::gram(const double* h, ConstMatrix<double> y, Matrix<double> out) co
                  x.is_sparse() ? add_sparse_gram(range, h, y, sums)
                                : add_dense_gram(range, h, y, sums);
                });
+}
+
+void Design::gram_product(const double* h, const double* v, double* out) const {
+  const auto weigh = [&](Range range, double* block) {
+    for (Index i = 0; i < range.size(); ++i) block[i] *= h[range.begin + i];
+  };
+  sweep(v, 1, weigh, out);
 }
 
 Vector Design::gram_diagonal(const double* h) const {

@@ -27,7 +27,9 @@ struct Column {
 class Design {
  public:
   // `passes` says roughly how often Z will be read, which decides whether a copy pays.
-  Design(const Samples& x, bool intercept, Index passes);
+  Design(const Samples& x, ColumnSummary summary, bool intercept, Index passes);
+  Design(const Samples& samples, bool intercept, Index passes)
+      : Design(samples, ColumnSummary(samples), intercept, passes) {}
 
   Vector from_user(Coefficients model) const;
   void to_user(Values u, Coefficients model) const;
@@ -41,6 +43,8 @@ class Design {
   // The lower triangle of [Z Y]ᵀ diag(h) [Z Y]. A null `h` is ones, and a row whose h is zero is
   // free.
   void gram(const double* h, ConstMatrix<double> y, Matrix<double> out) const;
+  // out = Zᵀ diag(h) Z v, with a rounding error in proportion to Zv.
+  void gram_product(const double* h, const double* v, double* out) const;
   // The diagonal of Zᵀ diag(h) Z.
   Vector gram_diagonal(const double* h) const;
 

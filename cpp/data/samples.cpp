@@ -7,6 +7,9 @@
 namespace gramian {
 namespace {
 
+constexpr const char* kTooLarge =
+    "Input X contains a value too large to square; divide that column by a power of ten.";
+
 // Sums of differences from `origin` in units of 1 / `factor`, which neither cancel nor overflow.
 struct Frame {
   Vector origin, factor;
@@ -74,6 +77,10 @@ void summarize_sparse(const Samples& x, ColumnSummary& summary) {
       c.squares += weight * d * d;
     }
   }
+  double largest = 0;
+  for (const Column& c : columns)
+    largest = std::max({largest, std::abs(c.origin), std::abs(c.sum)});
+  if (largest < 1) require_squarable(largest, true);
   for (Index j = 0; j < x.cols; ++j) {
     const Column& c = columns[j];
     const double share = summary.presence[j] = c.weight / summary.weight;
@@ -86,8 +93,14 @@ void summarize_sparse(const Samples& x, ColumnSummary& summary) {
 
 }  // namespace
 
+void require_squarable(double size, bool from_below) {
+  if (size > 1e150) throw std::invalid_argument(kTooLarge);
+  if (from_below && size > 0 && size < 1e-150)
+    throw std::invalid_argument("Input X is too small to square; multiply it by a power of ten.");
+}
+
 Index segment_count(double work, Index result_size) {
-  const double most = std::min({work / kParallelWork * 2, work / (100 * double(result_size + 1)),
+  const double most = std::min({work / kParallelWork * 2, work / (400 * double(result_size + 1)),
                                 0x1p21 / double(result_size + 1), 32.0});
   return Index(std::bit_floor(std::uint64_t(std::max(most, 1.0))));
 }
@@ -130,9 +143,7 @@ ColumnSummary::ColumnSummary(const Samples& x)
   x.is_sparse() ? summarize_sparse(x, *this) : summarize_dense(x, *this);
   if (all_finite(mean.data(), x.cols) && all_finite(deviation.data(), x.cols)) return;
   const bool finite = x.is_sparse() ? all_finite(x.values, x.entries()) : is_finite(x.dense);
-  throw std::invalid_argument(
-      finite ? "Input X contains a value too large to square; divide that column by a power of ten."
-             : "Input X contains NaN or infinity.");
+  throw std::invalid_argument(finite ? kTooLarge : "Input X contains NaN or infinity.");
 }
 
 void ColumnSummary::merge(const ColumnSummary& other) {

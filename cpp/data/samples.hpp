@@ -16,12 +16,19 @@ struct Samples {
   const double* weights = nullptr;  // null for ones
 
   bool is_sparse() const { return starts != nullptr; }
-  Index entries() const { return is_sparse() ? starts[rows] : rows * cols; }
+  Index entries() const { return is_sparse() ? starts[rows] - starts[0] : rows * cols; }
   double weight(Index i) const { return weights ? weights[i] : 1; }
   Samples with_weights(const double* others) const {
     Samples changed = *this;
     changed.weights = others;
     return changed;
+  }
+  Samples row_range(Range range) const {
+    Samples part = with_weights(weights ? weights + range.begin : nullptr);
+    part.rows = range.size();
+    if (is_sparse()) part.starts += range.begin;
+    if (!is_sparse()) part.dense = dense.row_range(range.begin, range.end);
+    return part;
   }
 
   // Writes rows from `first` on, with their zeros.
@@ -45,6 +52,10 @@ struct ColumnSummary {
   Vector mean, deviation;
   Vector presence;  // the share of the weight on rows that store an entry; exactly 1 if all do
 };
+
+// Throws std::invalid_argument if the size of X's largest column would overflow when squared, or
+// with `from_below` underflow.
+void require_squarable(double size, bool from_below);
 
 // How many parts a sum over rows is split into, given its work in operations and the size of each
 // part's result. It depends on the shape alone, and so do the bits of the sum.

@@ -29,38 +29,33 @@ Index conjugate_gradients(Product a, Product precondition, Values b, double tole
   }
 }
 
-LsqrResult lsqr(Product a, Product transposed, Vector u, double tolerance, double floor,
-                Index most_steps, std::span<double> x) {
+void lsqr(BidiagonalStep step, Vector u, FunctionRef<bool(const LsqrState&)> is_done,
+          std::span<double> x) {
   const Index m = std::ssize(u), n = std::ssize(x);
-  Vector v(n), image(std::max(m, n));
-  // vector <- image - keep vector, normalized. Returns its length.
-  const auto renew = [&](Vector& vector, double keep) {
-    for (std::size_t i = 0; i < vector.size(); ++i) vector[i] = image[i] - keep * vector[i];
-    const double length = norm(vector.data(), std::ssize(vector));
-    if (length > 0) scale(vector.data(), std::ssize(vector), 1 / length);
-    return length;
+  Vector v(n), image(n);
+  // u keeps its length beta, and v is of unit length, which was alpha.
+  double alpha = 0, beta = 0;
+  const auto advance = [&](double keep) {
+    step(v.data(), keep, u.data(), image.data());
+    beta = norm(u.data(), m);
+    const double inverse = beta > 0 ? 1 / beta : 0, last = beta;
+    for (Index i = 0; i < n; ++i) v[i] = image[i] * inverse - last * v[i];
+    alpha = norm(v.data(), n);
+    if (alpha > 0) scale(v.data(), n, 1 / alpha);
   };
-  double residual = renew(u, -1);
-  transposed(u.data(), image.data());
-  double alpha = renew(v, 0), pivot = alpha, size = alpha, cosine = 1;
+  advance(-1);
   Vector direction = v;
-
-  for (Index step = 0;; ++step) {
-    const bool converged = residual <= floor || alpha * std::abs(cosine) <= tolerance * size;
-    if (converged || step >= most_steps) return {step, converged};
-    a(v.data(), image.data());
-    const double beta = renew(u, alpha);
-    transposed(u.data(), image.data());
-    alpha = renew(v, beta);
-    size = std::max(size, std::hypot(alpha, beta));
-
-    const double length = std::hypot(pivot, beta), sine = beta / length;
-    cosine = pivot / length;
+  double pivot = alpha;
+  for (LsqrState state{0, beta, alpha, alpha}; !is_done(state) && alpha > 0; ++state.steps) {
+    advance(alpha / beta);
+    const double length = std::hypot(pivot, beta), sine = beta / length, cosine = pivot / length;
     pivot = -cosine * alpha;
-    add_scaled(x.data(), direction.data(), n, cosine * residual / length);
+    add_scaled(x.data(), direction.data(), n, cosine * state.residual / length);
     const double keep = sine * alpha / length;
     for (Index i = 0; i < n; ++i) direction[i] = v[i] - keep * direction[i];
-    residual *= sine;
+    state.residual *= sine;
+    state.gradient = std::abs(pivot);
+    state.size = std::max(state.size, std::hypot(alpha, beta));
   }
 }
 

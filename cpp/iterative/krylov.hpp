@@ -15,14 +15,20 @@ using Product = FunctionRef<void(const double* x, double* y)>;
 Index conjugate_gradients(Product a, Product precondition, Values b, double tolerance,
                           Index most_steps, double* x);
 
-struct LsqrResult {
+// u ← A v - keep u, and then image ← Aᵀ u: the step of Golub and Kahan, which can read A just once.
+using BidiagonalStep = FunctionRef<void(const double* v, double keep, double* u, double* image)>;
+
+// Estimates after some steps of LSQR.
+struct LsqrState {
   Index steps;
-  bool converged;
+  double residual;  // ‖r‖
+  double gradient;  // ‖Aᵀr‖ / ‖r‖
+  double size;      // ‖A‖
 };
 
-// Adds to x the shortest minimizer of ‖A d - b‖ (Paige and Saunders). Stops when ‖Aᵀr‖ is below
-// tolerance ‖A‖ ‖r‖, or ‖r‖ below `floor`.
-LsqrResult lsqr(Product a, Product transposed, Vector b, double tolerance, double floor,
-                Index most_steps, std::span<double> x);
+// Adds to x the shortest minimizer of ‖A d - b‖ (Paige and Saunders), as far as it has come when
+// `is_done` first holds.
+void lsqr(BidiagonalStep step, Vector b, FunctionRef<bool(const LsqrState&)> is_done,
+          std::span<double> x);
 
 }  // namespace gramian

@@ -7,6 +7,7 @@
 #include "blas/vector.hpp"
 #include "core/cancellation.hpp"
 #include "core/workspace.hpp"
+#include "data/column.hpp"
 
 namespace gramian {
 namespace {
@@ -36,10 +37,13 @@ Move sweep(Quadratic& quadratic, const Penalty& penalty, std::span<double> u) {
 // there; if that spoils the step, it is shortened, at worst to the first crossing.
 Move step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
                      std::span<double> u) {
-  std::vector<Index> active;
-  Vector pull, ridge;
+  Support support;
+  std::vector<Index>& active = support.active;
+  Vector pull, &ridge = support.ridge;
   for (Index j = 0; j < std::ssize(u); ++j) {
     if (u[j] == 0) continue;
+    if (quadratic.seeks_twins && penalty.is_loose(j, quadratic.diagonal[j]))
+      support.loose.push_back(std::ssize(active));
     active.push_back(j);
     ridge.push_back(penalty.l2[j]);
     pull.push_back(-quadratic.slope(j) - penalty.l2[j] * u[j] - std::copysign(penalty.l1[j], u[j]));
@@ -47,7 +51,7 @@ Move step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
   const Index n = std::ssize(active);
   if (n < 2) return {};
   Vector newton = pull, step(n), curved(n);
-  quadratic.solve(active, ridge, effort, newton.data());
+  quadratic.solve(support, effort, newton.data());
 
   const auto is_bounded = [&](Index i) {
     return (penalty.positive || penalty.l1[active[i]] > 0) && newton[i] * u[active[i]] < 0;
@@ -67,10 +71,8 @@ Move step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
     for (Index i = 0; i < n; ++i)
       gain += step[i] * (pull[i] - (curved[i] + ridge[i] * step[i]) / 2);
     if (!(gain > 0)) continue;
-    for (Index i = 0; i < n; ++i) {
-      u[active[i]] += step[i];
-      quadratic.move(active[i], step[i]);
-    }
+    for (Index i = 0; i < n; ++i) u[active[i]] += step[i];
+    quadratic.move(active, step.data());
     return {gain, first_crossing < 1};
   }
   return {};
@@ -101,12 +103,19 @@ Descent descend(Quadratic& quadratic, const Penalty& penalty, double gain, Index
   Descent result;
   // Between two nearly equal columns a sweep gains nothing and a Newton step much, so a slow sweep
   // is believed only right after a whole Newton step on the same signs, or after many idle rounds.
-  bool after_newton = false;
-  for (Index since = 0, steps = 0, idle = 0; result.sweeps < most_sweeps; checkpoint()) {
-    ++result.sweeps;
+  // A Newton step also comes first, or the first sweep would let in every column that the old
+  // support could have answered.
+  bool after_newton = !step_on_support(quadratic, penalty, 20, u).changed_signs;
+  // Each loose coordinate may take a round to change its sign.
+  Index patience = 4;
+  for (Index j = 0; j < std::ssize(u) && quadratic.seeks_twins && patience < 64; ++j)
+    patience += 2 * (penalty.l1[j] > 0 && penalty.is_loose(j, quadratic.diagonal[j]));
+  for (Index since = 0, steps = 0, idle = 0; result.cost < most_sweeps; checkpoint()) {
+    ++result.sweeps, ++result.cost;
     const Move swept = sweep(quadratic, penalty, u);
     const bool slow = !(swept.gain > gain);
-    if (slow && (idle >= 4 || (after_newton && !swept.changed_signs))) return {result.sweeps, true};
+    if (slow && after_newton && !swept.changed_signs) return {result.sweeps, result.cost, true};
+    if (slow && idle >= patience) return {result.sweeps, result.cost, !quadratic.has_twins};
     after_newton = false;
     const Index cost = quadratic.solve_cost(std::ssize(u) - std::count(u.begin(), u.end(), 0.0));
     if (++since < cost && !slow) continue;
@@ -115,7 +124,9 @@ Descent descend(Quadratic& quadratic, const Penalty& penalty, double gain, Index
     // that lengthen as the descent drags on.
     double gained = swept.gain;
     for (Index run = std::min<Index>(1 + steps / 2, 32); run > 0 && !after_newton; --run) {
-      const Move step = step_on_support(quadratic, penalty, 10 + 2 * result.sweeps, u);
+      const Index effort = std::min<Index>(10 + 2 * result.sweeps, 200);
+      const Move step = step_on_support(quadratic, penalty, effort, u);
+      result.cost += (run > 1) + effort / 50;
       gained += step.gain;
       after_newton = !step.changed_signs;
     }
@@ -144,10 +155,17 @@ Descent descend_on_working_set(const Design& z, Values h, Values slopes, const P
     part[k] = u[chosen[k]];
   }
 
+  // Where free columns rival the rows in number, they are dependent in earnest.
+  const Penalty own = penalty.subset(chosen);
+  Index loose = 0;
+  for (Index k = 0; k < n; ++k) loose += own.is_loose(k, total);
+  const auto run = [&](Quadratic&& quadratic) {
+    quadratic.seeks_twins = 2 * loose < z.rows;
+    return descend(quadratic, own, gain, most_sweeps, part);
+  };
   Descent result;
   if (z.x.is_sparse() || n > 4 * z.rows + 64 || n > 4000) {
-    ColumnQuadratic quadratic(columns, h, means, total, std::move(start));
-    result = descend(quadratic, penalty.subset(chosen), gain, most_sweeps, part);
+    result = run(ColumnQuadratic(columns, h, means, total, std::move(start)));
   } else {
     const Matrix<double> rooted = as_rows(storage.data(), n, z.rows);
     Vector roots(z.rows);
@@ -159,8 +177,12 @@ Descent descend_on_working_set(const Design& z, Values h, Values slopes, const P
     const ScratchMatrix<double> hessian(n, n);
     multiply<double>(hessian, rooted, rooted.transposed(), Part::lower);
     mirror_lower<double>(hessian);
-    GramQuadratic quadratic(hessian, std::move(start));
-    result = descend(quadratic, penalty.subset(chosen), gain, most_sweeps, part);
+    const auto exact = [&](const double* x, double* y) {
+      const Scratch<double> scores(z.rows);
+      multiply(scores.column(), rooted.transposed(), column_view(x, n));
+      multiply(column_view(y, n), rooted, scores.column());
+    };
+    result = run(GramQuadratic(hessian, exact, std::move(start)));
   }
 
   if (z.has_intercept) u[p] -= level_slope / total;

@@ -9,6 +9,7 @@ namespace gramian {
 
 struct Descent {
   Index sweeps = 0;
+  Index cost = 0;  // the sweeps and long runs of Newton steps, which `most_sweeps` limits together
   bool settled = false;
 };
 

@@ -6,27 +6,36 @@
 #include "blas/vector.hpp"
 #include "core/cancellation.hpp"
 #include "core/random.hpp"
+#include "data/column.hpp"
 #include "learn/pointwise.hpp"
 
 namespace gramian {
 namespace {
 
+// Steps that go a little too far cross a narrow valley sooner.
+constexpr double kOverRelaxation = 1.5;
+
 class DualProblem {
  public:
   DualProblem(const Samples& x, const double* y, bool intercept, LossSpec spec, double l2,
               double* w)
-      : x_(x), loss_(Piecewise::of(spec)), l2_(l2), w_(w) {
+      : x_(x),
+        values_(x.is_sparse() ? x.values : x.dense.as<double>().data),
+        loss_(Piecewise::of(spec)),
+        l2_(l2),
+        w_(w) {
     std::fill_n(w, x.cols, 0.0);
     for (Index i = 0; i < x.rows; ++i) {
-      const Index begin = x.starts[i], size = x.starts[i + 1] - begin;
+      const Index begin = x.is_sparse() ? x.starts[i] : i * x.dense.row_stride;
+      const Index size = x.is_sparse() ? x.starts[i + 1] - begin : x.cols;
       const bool regression = is_regression(spec.kind);
       if (x.weight(i) == 0) continue;
       rows_.push_back({begin, size, regression ? 1 : -y[i], regression ? -y[i] : 1, x.weight(i),
-                       dot(x.values + begin, x.values + begin, size)});
+                       dot(values_ + begin, values_ + begin, size)});
       constant_ += rows_.back().length;
       if (intercept && regression) level_ += (y[i] - level_) / double(rows_.size());
     }
-    constant_ = intercept ? std::max(constant_ / double(rows_.size()) * 0.01, 1e-6 * l2) : 0;
+    constant_ = intercept ? std::max(constant_ / double(rows_.size()) * 0.04, 1e-6 * l2) : 0;
     active_ = std::ssize(rows_);
   }
 
@@ -38,11 +47,12 @@ class DualProblem {
     double largest = 0, gap = 0;
     for (Index k = 0; k < active_; ++k) {
       Row& row = rows_[k];
-      if (k + 4 < active_)
+      if (k + 4 < active_ && x_.is_sparse())
         prefetch(x_.values + rows_[k + 4].begin), prefetch(x_.columns + rows_[k + 4].begin);
       entries_read += double(row.size + 8);
       const double r = residual(row),
-                   stiffness = std::max(row.weight * (row.length + constant_) / l2_, 1e-300);
+                   stiffness = std::max(
+                       row.weight * (row.length + constant_) / (kOverRelaxation * l2_), 1e-300);
       const double pull = r + stiffness * row.slope, beyond = std::abs(pull) - loss_.dead_zone;
       const double free = std::copysign(std::max(beyond, 0.0), pull) / (stiffness + softness);
       const double change = std::clamp(free, loss_.low, loss_.high) - row.slope;
@@ -56,7 +66,9 @@ class DualProblem {
       largest = std::max(largest, std::abs(change) * (stiffness + softness));
       row.slope += change;
       const double push = -row.sign * row.weight * change / l2_;
-      sparse_add_scaled(w_, x_.values + row.begin, x_.columns + row.begin, row.size, push);
+      x_.is_sparse()
+          ? sparse_add_scaled(w_, values_ + row.begin, x_.columns + row.begin, row.size, push)
+          : add_scaled(w_, values_ + row.begin, row.size, push);
       drift_ += push * constant_;
     }
     threshold_ = largest;
@@ -90,15 +102,16 @@ class DualProblem {
   };
 
   double residual(const Row& row) const {
-    return row.sign * (sparse_dot(x_.values + row.begin, x_.columns + row.begin, row.size, w_) +
-                       intercept()) +
-           row.offset;
+    const Column entries{values_ + row.begin, x_.is_sparse() ? x_.columns + row.begin : nullptr,
+                         row.size};
+    return row.sign * (dot(entries, w_) + intercept()) + row.offset;
   }
   double own_gap(const Row& row, double r) const {
     return row.weight * (loss_.at(r).value - loss_.bound(r, row.slope));
   }
 
   const Samples& x_;
+  const double* const values_;
   const Piecewise loss_;
   const double l2_;
   double* const w_;
@@ -113,7 +126,7 @@ bool try_dual_descent(const Samples& x, const double* y, bool intercept, LossSpe
                       double unit, Coefficients model, Progress& progress) {
   DualProblem problem(x, y, intercept, loss, l2, model.coef.data);
   const bool is_kinked = Piecewise::of(loss).stiffness == Piecewise::kHuge;
-  const double goal = std::max(progress.tolerance / (is_kinked ? 10 : 100), 1e-13);
+  const double goal = std::max(progress.tolerance / (is_kinked && x.is_sparse() ? 10 : 100), 1e-13);
   const double pass = double(x.entries() + 8 * x.rows);
   progress.method = "dual-descent";
   double aim = INFINITY, best = INFINITY, halved_at = 0;
@@ -126,7 +139,8 @@ bool try_dual_descent(const Samples& x, const double* y, bool intercept, LossSpe
     if (left <= goal * value) return true;
     // Newton's method is the better bet once the gap stops halving, and soon if it is still wide.
     if (left < best / 2) best = left, halved_at = problem.entries_read;
-    if (problem.entries_read - halved_at > (left > 0.5 * value ? 200 : 2000) * pass) break;
+    const double patience = !x.is_sparse() ? 40 : left > 0.5 * value ? 200 : 2000;
+    if (problem.entries_read - halved_at > patience * pass) break;
     aim = std::max(left / 30, goal * value / 2);
   }
   return false;

@@ -26,18 +26,25 @@ class Residual {
 // From the Gram matrix of [Z y], with the intercept eliminated.
 class GramResidual final : public Residual {
  public:
-  GramResidual(Vector gram, Index p, bool intercept, double total_weight, Vector start)
-      : p_(p),
-        size_(p + intercept + 1),
-        gram_(centred(std::move(gram), intercept)),
-        quadratic_(as_rows(gram_.data(), size_, size_).block(0, 0, p, p), Vector(p)) {
+  GramResidual(const Design& z, Vector gram, Vector weights, Vector start)
+      : z_(z),
+        p_(z.x.cols),
+        size_(z.cols + 1),
+        weights_(std::move(weights)),
+        gram_(centred(std::move(gram), z.has_intercept)),
+        quadratic_(as_rows(gram_.data(), size_, size_).block(0, 0, p_, p_), *this, Vector(p_)) {
     u = std::move(start);
-    weight = total_weight;
+    weight = sum_abs(weights_.data(), z.rows);
     initial_squares = gram_.back();
-    add_scaled(quadratic_.slopes.data(), products(), p, -1.0);
-    for (Index j = 0; j < p; ++j) {
-      if (u[j] != 0) quadratic_.move(j, u[j]);
+    // A start may lie far out between near twins, where the stored matrix is too coarse.
+    if (max_abs(u.data(), p_) > 1e3) {
+      (*this)(u.data(), quadratic_.slopes.data());
+    } else {
+      for (Index j = 0; j < p_; ++j) {
+        if (u[j] != 0) quadratic_.move(j, u[j]);
+      }
     }
+    add_scaled(quadratic_.slopes.data(), products(), p_, -1.0);
     measure();
   }
 
@@ -47,6 +54,15 @@ class GramResidual final : public Residual {
     return descent;
   }
   Values slopes() const override { return quadratic_.slopes; }
+
+  // The centred Gram matrix times v, from the data.
+  void operator()(const double* v, double* out) const {
+    Vector whole(v, v + p_), image(z_.cols);
+    if (z_.has_intercept) whole.push_back(-dot(v, means_.data(), p_));
+    z_.gram_product(weights_.data(), whole.data(), image.data());
+    if (z_.has_intercept) add_scaled(image.data(), means_.data(), p_, -image[p_]);
+    std::copy_n(image.data(), p_, out);
+  }
 
  private:
   const double* products() const { return &gram_[(size_ - 1) * size_]; }
@@ -73,8 +89,9 @@ class GramResidual final : public Residual {
     if (!means_.empty()) u[p_] = means_.back() - dot(u.data(), means_.data(), p_);
   }
 
+  const Design& z_;
   Index p_, size_;
-  Vector means_;
+  Vector weights_, means_;
   std::vector<Index> constant_;
   Vector gram_;
   GramQuadratic quadratic_;
@@ -136,16 +153,18 @@ double duality_gap(const Residual& state, const Penalty& penalty, Index p) {
 
 ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, double factor,
                          Progress& progress) {
-  const double rounding = 1e-27 * state.initial_squares;
   ElasticNet::Fit fit{duality_gap(state, penalty, p), 0, Outcome::out_of_iterations, 0};
   double value = state.squares / 2 + penalty.value(state.u), caution = 1;
   // `most_iterations` counts sweeps over all columns, and a working set is a small part of those.
-  const Index most_sweeps = std::min<Index>(progress.most_iterations, 1 << 24) * 10;
-  for (Index round = 0; round < progress.most_iterations && fit.sweeps < most_sweeps; ++round) {
+  Index budget = std::min<Index>(progress.most_iterations, 1 << 24) * 10;
+  for (Index round = 0; round < progress.most_iterations && budget > 0; ++round) {
     const double goal = progress.tolerance / 10 * value;
+    const double rounding = 1e-27 * state.initial_squares +
+                            1e-30 * state.weight * dot(state.u.data(), state.u.data(), p);
     const double gain = std::max(
         caution * std::pow(std::max(goal, fit.gap * 1e-2), 2) / (value + 1e-300), rounding);
-    const Descent descent = state.improve(penalty, gain, most_sweeps - fit.sweeps);
+    const Descent descent = state.improve(penalty, gain, budget);
+    budget -= descent.cost;
     fit.sweeps += descent.sweeps;
     const double last_gap = std::exchange(fit.gap, duality_gap(state, penalty, p));
     progress.record((value = state.squares / 2 + penalty.value(state.u)) / state.weight / factor /
@@ -162,11 +181,27 @@ ElasticNet::Fit minimize(Residual& state, const Penalty& penalty, Index p, doubl
   return fit;
 }
 
+// From far away, a light penalty lets in more columns than the rows can tell apart, and they leave
+// only one at a time. Easing the penalty down a decade at a time keeps them out.
+void approach(Residual& state, PenaltySpec spec, Values scales, Index most_iterations) {
+  const Index p = std::ssize(scales);
+  double pull = 0;
+  for (Index j = 0; j < p; ++j) {
+    if (scales[j] > 0) pull = std::max(pull, std::abs(state.slopes()[j]) / scales[j]);
+  }
+  for (double l1 = std::min(pull / 10, 1e30 * spec.l1); l1 > 10 * spec.l1; l1 /= 10) {
+    Progress rough{0.1, std::min<Index>(most_iterations, 30)};
+    minimize(state, Penalty({l1, spec.l2, spec.positive}, scales, 1, std::ssize(state.u)), p, 1,
+             rough);
+  }
+}
+
 }  // namespace
 
 ElasticNet::ElasticNet(const Samples& x, const double* y, bool intercept,
                        std::span<const Index> folds, Index solves)
     : z_(x, intercept, x.rows < x.cols ? 8 * solves : 1),
+      targets_(y),
       y_(y, y + x.rows),
       folds_(folds),
       fold_count_(folds.empty() ? 0 : *std::max_element(folds.begin(), folds.end()) + 1) {
@@ -179,7 +214,7 @@ ElasticNet::ElasticNet(const Samples& x, const double* y, bool intercept,
   const bool fits =
       double(size) * double(size) * double(count) <= std::max(4e6, double(x.entries()) / 8);
   if (!fits || x.cols > 2 * x.rows + 64 ||
-      z_.gram_time() > 12 * double(solves * count) * z_.pass_time(1))
+      z_.gram_time() > 20 * double(solves * count) * z_.pass_time(1))
     return;
   for (Index fold = 0; fold < count; ++fold) {
     const Matrix<double> gram = as_rows(grams_.emplace_back(size * size).data(), size, size);
@@ -214,6 +249,46 @@ Vector ElasticNet::correlations() const {
   return products;
 }
 
+bool ElasticNet::is_drowned(Values train, Values gram) const {
+  constexpr double kShrinkage = 1e-3;
+  const Index p = z_.x.cols, size = z_.cols + 1;
+  const auto shrinks = [&](const Samples& x, const ColumnSummary& all) {
+    const ColumnSummary part(x.with_weights(train.data()));
+    for (Index j = 0; j < x.cols; ++j) {
+      if (part.varies(j) && part.deviation[j] < kShrinkage * all.deviation[j]) return true;
+    }
+    return false;
+  };
+  if (!z_.has_intercept) return false;
+  const Samples y{
+      .rows = z_.rows, .cols = 1, .dense = column_view(targets_, z_.rows), .weights = z_.x.weights};
+  if (shrinks(y, ColumnSummary(y))) return true;
+  // A Gram matrix clears most columns without a pass over the data.
+  bool is_suspect = gram.empty();
+  for (Index j = 0; !is_suspect && j < p; ++j) {
+    const double weight = gram[p * size + p], mean = gram[p * size + j] / weight;
+    is_suspect = z_.scales[j] > 0 && mean != 0 &&
+                 gram[j * size + j] / weight - mean * mean < kShrinkage * kShrinkage;
+  }
+  return is_suspect && shrinks(z_.x, z_.summary);
+}
+
+double ElasticNet::mean_squared_error(Coefficients model, Values weights) const {
+  // Folds are mostly runs of rows.
+  const auto counts = [](double weight) { return weight > 0; };
+  const Index first = std::find_if(weights.begin(), weights.end(), counts) - weights.begin();
+  const Index end = weights.rend() - std::find_if(weights.rbegin(), weights.rend(), counts);
+  if (first >= end) return kNaN<double>;
+  Vector scores(end - first);
+  z_.x.row_range({first, end})
+      .predict(model.coef, model.intercept, as_rows(scores.data(), end - first, 1));
+  double sum = 0;
+  for (Index i = first; i < end; ++i) {
+    if (weights[i] > 0) sum += weights[i] * std::pow(scores[i - first] - targets_[i], 2);
+  }
+  return sum / sum_abs(weights.data(), z_.rows);
+}
+
 std::vector<ElasticNet::Fit> ElasticNet::solve(std::span<const PenaltySpec> penalties,
                                                Index held_out, Coefficients models,
                                                Progress& progress) const {
@@ -223,30 +298,43 @@ std::vector<ElasticNet::Fit> ElasticNet::solve(std::span<const PenaltySpec> pena
   if (!(z_.summary.weight - test_weight > 1e-14 * z_.summary.weight))
     throw std::invalid_argument("A fold leaves no weight to train on.");
 
-  const auto held_out_error = [&](Vector u) {
-    double sum = 0;
-    if (grams_.empty()) {
-      Vector scores(z_.rows);
-      z_.multiply(u.data(), 1, scores.data());
-      for (Index i = 0; i < z_.rows; ++i)
-        sum += test[i] * (scores[i] - y_[i]) * (scores[i] - y_[i]);
-    }
+  Vector train = fold_weights(held_out, false), gram(grams_.empty() ? 0 : size * size);
+  for (Index fold = 0; fold < std::ssize(grams_); ++fold) {
+    if (fold != held_out) add_scaled(gram.data(), grams_[fold].data(), size * size, 1.0);
+  }
+  if (held_out >= 0 && is_drowned(train, gram)) {
+    const ElasticNet apart(z_.x.with_weights(train.data()), targets_, z_.has_intercept, {},
+                           std::ssize(penalties));
+    std::vector<Fit> fits = apart.solve(penalties, -1, models, progress);
+    for (Index k = 0; k < std::ssize(fits); ++k)
+      fits[k].held_out_error = mean_squared_error({models.coef.row(k), models.intercept + k}, test);
+    return fits;
+  }
+
+  const auto held_out_error = [&](Vector u, Coefficients model) {
+    double sum = 0, terms = 0;
     u.push_back(-1);
-    for (Index j = 0; !grams_.empty() && j < size; ++j)
-      sum += u[j] != 0 ? u[j] * dot(&grams_[held_out][j * size], u.data(), size) : 0;
-    return std::max(sum, 0.0) / test_weight / factor_ / factor_;
+    for (Index j = 0; !grams_.empty() && j < size; ++j) {
+      if (u[j] == 0) continue;
+      sum += u[j] * dot(&grams_[held_out][j * size], u.data(), size);
+      terms += u[j] * u[j] * grams_[held_out][j * size + j];
+    }
+    return sum > 1e-9 * terms ? sum / test_weight / factor_ / factor_
+                              : mean_squared_error(model, test);
   };
   const auto follow_path = [&](Residual&& state) {
     std::vector<Fit> fits;
     for (Index k = 0; k < std::ssize(penalties); ++k) {
       const PenaltySpec spec{penalties[k].l1 * factor_ * state.weight,
                              penalties[k].l2 * state.weight, penalties[k].positive};
+      if (2 * p > z_.rows) approach(state, spec, z_.scales, progress.most_iterations);
       fits.push_back(minimize(state, Penalty(spec, z_.scales, 1, z_.cols), p, factor_, progress));
-      if (held_out >= 0) fits.back().held_out_error = held_out_error(state.u);
       Vector u = state.u;
       scale(u.data(), z_.cols, 1 / factor_);
-      z_.to_user(u, {models.coef.row(k), models.intercept + k});
-      models.intercept[k] += level_;
+      const Coefficients model{models.coef.row(k), models.intercept + k};
+      z_.to_user(u, model);
+      *model.intercept += level_;
+      if (held_out >= 0) fits.back().held_out_error = held_out_error(state.u, model);
     }
     return fits;
   };
@@ -258,14 +346,8 @@ std::vector<ElasticNet::Fit> ElasticNet::solve(std::span<const PenaltySpec> pena
     for (double& entry : start) entry = std::max(entry, 0.0);
   }
   progress.method = grams_.empty() ? "working-sets" : "gram";
-  if (grams_.empty())
-    return follow_path(DataResidual(z_, y_, fold_weights(held_out, false), std::move(start)));
-  Vector gram(size * size);
-  for (Index fold = 0; fold < std::ssize(grams_); ++fold) {
-    if (fold != held_out) add_scaled(gram.data(), grams_[fold].data(), size * size, 1.0);
-  }
-  return follow_path(GramResidual(std::move(gram), p, z_.has_intercept,
-                                  z_.summary.weight - test_weight, std::move(start)));
+  if (grams_.empty()) return follow_path(DataResidual(z_, y_, std::move(train), std::move(start)));
+  return follow_path(GramResidual(z_, std::move(gram), std::move(train), std::move(start)));
 }
 
 }  // namespace gramian

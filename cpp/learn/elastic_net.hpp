@@ -12,7 +12,8 @@ namespace gramian {
 class ElasticNet {
  public:
   // `folds` is empty, or gives each row's fold. `solves` says how many penalties are to come. Tall
-  // data is read here and never again: each fold becomes a Gram matrix, and those add up.
+  // data is read here, once: each fold becomes a Gram matrix, and those add up. X and y must
+  // outlive this.
   ElasticNet(const Samples& x, const double* y, bool intercept, std::span<const Index> folds,
              Index solves);
 
@@ -35,8 +36,13 @@ class ElasticNet {
 
  private:
   Vector fold_weights(Index fold, bool inside) const;
+  // Whether a wild value outside the rows `train` has moved a centre so far that, measured from
+  // there, those rows lose their digits. `gram` is theirs, or empty.
+  bool is_drowned(Values train, Values gram) const;
+  double mean_squared_error(Coefficients model, Values weights) const;
 
   const Design z_;
+  const double* targets_;
   Vector y_;  // (y - level) factor, whose squares are safe
   double level_ = 0, factor_ = 1;
   std::span<const Index> folds_;

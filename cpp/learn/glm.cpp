@@ -2,14 +2,18 @@
 
 #include "blas/copy.hpp"
 #include "blas/vector.hpp"
-#include "factor/qr.hpp"
+#include "data/wild_rows.hpp"
 #include "learn/dual_descent.hpp"
+#include "learn/heavy_block.hpp"
 #include "learn/newton.hpp"
 #include "learn/ridge.hpp"
+#include "learn/row_space.hpp"
 #include "optimize/lbfgs.hpp"
 
 namespace gramian {
 namespace {
+
+constexpr Index kPasses = 20;  // over the data, in a typical fit
 
 // Many classes and many columns under L1: too large for a Hessian, and too coupled for a working
 // set.
@@ -30,7 +34,8 @@ void minimize_by_lbfgs(const Design& z, Loss& loss, const Penalty& penalty, doub
   };
   // An iteration here is worth a small fraction of one of Newton's.
   constexpr Index kStepsPerIteration = 50;
-  Progress inner{0, std::min<Index>(progress.most_iterations, 1 << 24) * kStepsPerIteration};
+  const Index left = progress.most_iterations - progress.iterations();
+  Progress inner{0, std::min<Index>(left, 1 << 24) * kStepsPerIteration};
   inner.on_iteration = [&](double value) {
     if (inner.iterations() % kStepsPerIteration == 0) progress.record(value);
   };
@@ -38,6 +43,43 @@ void minimize_by_lbfgs(const Design& z, Loss& loss, const Penalty& penalty, doub
   if (inner.iterations() % kStepsPerIteration) progress.record(inner.history.back());
   progress.outcome = inner.outcome;
   progress.method = "orthant-wise-lbfgs";
+}
+
+// L-BFGS cannot see between near twins. This runs Newton's method on the columns that may be such,
+// and the intercept, with the rest held. Returns whether that gained anything worth going on for.
+bool improve_heavy_columns(const Design& z, Loss& loss, const Penalty& penalty, double gain,
+                           Vector& u) {
+  const Index k = loss.outputs;
+  std::vector<Index> heavy =
+      heavy_columns(z, [&](Index j) { return penalty.is_loose(j * k, z.summary.weight); });
+  if (heavy.size() < 2) return false;
+  const Index n = std::ssize(heavy) + z.has_intercept;
+  Vector storage, entries(z.rows * n, 1);
+  for (Index a = 0; const auto [values, rows, size] : z.columns(heavy, storage)) {
+    for (Index i = 0; i < z.rows; ++i) entries[i * n + a] = 0;
+    for (Index e = 0; e < size; ++e) entries[(rows ? rows[e] : e) * n + a] = values[e];
+    ++a;
+  }
+  if (z.has_intercept) heavy.push_back(z.x.cols);
+  std::vector<Index> chosen;
+  Vector start;
+  for (const Index j : heavy) {
+    for (Index i = j * k; i < (j + 1) * k; ++i) chosen.push_back(i), start.push_back(u[i]);
+  }
+  // These columns are of unit size already, so their Design leaves them as they are.
+  const Design part({.rows = z.rows,
+                     .cols = n,
+                     .dense = as_rows(entries.data(), z.rows, n),
+                     .weights = z.x.weights},
+                    false, kPasses);
+  const Penalty own = penalty.subset(chosen);
+  Newton newton(part, loss, own, std::move(start), /*must_factor=*/true);
+  z.multiply(u.data(), k, newton.scores.data());
+  const double before = loss.evaluate(newton.scores.data(), nullptr, 0).value + own.value(newton.u);
+  Progress inner{0, 50};
+  newton.minimize(gain, 0, -INFINITY, inner);
+  for (std::size_t i = 0; i < chosen.size(); ++i) u[chosen[i]] = newton.u[i];
+  return before - inner.history.back() > 1e3 * gain * before;
 }
 
 // Each round anchors a stiffer smoothing of the loss at the slopes that the last one found. Those
@@ -85,14 +127,17 @@ double first_intercept(double mean, LossKind kind) {
   return kind == LossKind::logistic ? 2 * std::atanh(std::clamp(mean, -1 + 1e-9, 1 - 1e-9)) : mean;
 }
 
-void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec spec,
-                  PenaltySpec penalty_spec, Coefficients model, Progress& progress) {
+void fit_directly(const Design& z, const double* y, LossSpec spec, PenaltySpec penalty_spec,
+                  Coefficients model, Progress& progress) {
+  const Samples& x = z.x;
+  const bool intercept = z.has_intercept;
   const Index k = model.coef.rows;
-  const Design z(x, intercept, 20);
   const double unit = is_regression(spec.kind) ? spread(x, y) : 1;
   const bool is_piecewise = spec.kind != LossKind::logistic && spec.kind != LossKind::poisson;
-  if (x.is_sparse() && k == 1 && is_piecewise && penalty_spec.l1 == 0 && penalty_spec.l2 > 0 &&
-      !Newton::affords_hessian(z, 1, false) &&
+  const bool suits_dual = x.is_sparse() ? !Newton::affords_hessian(z, 1, false)
+                                        : x.cols >= x.rows && x.rows > 50 &&
+                                              x.dense.holds<double>() && x.dense.col_stride == 1;
+  if (suits_dual && k == 1 && is_piecewise && penalty_spec.l1 == 0 && penalty_spec.l2 > 0 &&
       try_dual_descent(x, y, intercept, spec, penalty_spec.l2, unit, model, progress)) {
     return;
   }
@@ -111,7 +156,9 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
   if (penalty.has_l1 && k > 1 && !Newton::affords_hessian(z, k, true)) {
     if (loss.is_kinked())
       throw std::invalid_argument("An L1 penalty on this many columns needs a smooth loss.");
-    minimize_by_lbfgs(z, loss, penalty, gain, u, progress);
+    do {
+      minimize_by_lbfgs(z, loss, penalty, gain, u, progress);
+    } while (!progress.exhausted() && improve_heavy_columns(z, loss, penalty, gain, u));
     return z.to_user(u, model);
   }
   const bool is_free = !penalty.has_l1 && penalty_spec.l2 == 0;
@@ -139,45 +186,76 @@ void fit_directly(const Samples& x, const double* y, bool intercept, LossSpec sp
   }
 }
 
-// Under L2 alone the coefficients lie in the span of the rows. With Xᵀ = QR, wide data becomes the
-// square Rᵀ, and the penalty is unchanged.
-void fit_in_row_space(const Samples& x, const double* y, bool intercept, LossSpec spec,
-                      PenaltySpec penalty, Coefficients model, Progress& progress) {
-  const Index n = x.rows, p = x.cols, k = model.coef.rows;
-  const ColumnSummary summary(x);
-  const ScratchMatrix<double> vectors(p, n), r(n, n), w(p, k);
-  const Couplings<double> couplings(n);
-  x.load(0, vectors.transposed());
-  for (Index j = 0; intercept && j < p; ++j) {
-    for (Index i = 0; i < n; ++i) vectors.at(j, 0)[i] -= summary.mean[j];
-  }
-  const Reflectors<double> q = factor_qr<double>(vectors, r, couplings);
+// Under L2 alone the coefficients lie in the span of the rows, so wide data becomes square.
+void fit_in_row_space(const Samples& x, const ColumnSummary& summary, const double* y,
+                      bool intercept, LossSpec spec, PenaltySpec penalty, Coefficients model,
+                      Progress& progress) {
+  const Index n = x.rows, k = model.coef.rows;
+  const RowSpace space(x, intercept ? Values(summary.mean) : Values());
   const auto shift_intercept = [&](double sign) {
     for (Index c = 0; intercept && c < k; ++c)
-      model.intercept[c] += sign * dot(model.coef.at(c, 0), summary.mean.data(), p);
+      model.intercept[c] += sign * dot(model.coef.at(c, 0), summary.mean.data(), x.cols);
   };
-
+  const ScratchMatrix<double> w(n, k, Order::column_major);
   shift_intercept(1);
-  copy<double>(model.coef.transposed(), w);
-  if (max_abs(model.coef.data, model.coef.size()) > 0) q.apply(w, Transpose::yes);
-  fit_directly({.rows = n, .cols = n, .dense = r.transposed(), .weights = x.weights}, y, intercept,
-               spec, penalty, {w.top(n).transposed(), model.intercept}, progress);
-  fill(w.rows_from(n), 0);
-  q.apply(w);
-  copy(w.transposed(), model.coef);
+  space.project(model.coef.transposed(), w);
+  const Samples square{.rows = n, .cols = n, .dense = space.coordinates(), .weights = x.weights};
+  fit_directly(Design(square, intercept, kPasses), y, spec, penalty,
+               {w.transposed(), model.intercept}, progress);
+  space.expand(w, model.coef.transposed());
   shift_intercept(-1);
+}
+
+void fit_by_shape(const Samples& x, ColumnSummary summary, const double* y, bool intercept,
+                  LossSpec loss, PenaltySpec penalty, Coefficients model, Progress& progress) {
+  const bool is_wide = !x.is_sparse() && x.cols > 2 * x.rows && x.rows <= 600;
+  if (is_wide && penalty.l1 == 0 && penalty.l2 > 0 && !penalty.positive)
+    return fit_in_row_space(x, summary, y, intercept, loss, penalty, model, progress);
+  fit_directly(Design(x, std::move(summary), intercept, kPasses), y, loss, penalty, model,
+               progress);
+}
+
+// Whether the row lies so far on its own side that the loss is flat there.
+bool is_idle(const Samples& x, Index row, const double* y, LossSpec spec, Coefficients model) {
+  const Index k = model.coef.rows;
+  const Samples one = x.row_range({row, row + 1});
+  Vector scores(k);
+  one.predict(model.coef, model.intercept, as_rows(scores.data(), 1, k));
+  Loss loss(spec, one, y + row, k);
+  return loss.evaluate(scores.data(), nullptr, 0).value < 1e-100;
+}
+
+// A wild value swamps its column's scale and curvature, and Newton's method then takes the column
+// for settled. But if the fit without that row leaves it idle, that is the optimum with it too.
+// Rows that are not idle return, until the rest are. False if all do.
+bool try_without(std::vector<Index> wild, const Samples& x, const double* y, bool intercept,
+                 LossSpec loss, PenaltySpec penalty, Coefficients model, Progress& progress) {
+  constexpr int kRounds = 8;
+  for (int round = 0; round < kRounds && !wild.empty(); ++round) {
+    Vector weights(x.rows);
+    for (Index i = 0; i < x.rows; ++i) weights[i] = x.weight(i);
+    for (const Index i : wild) weights[i] = 0;
+    if (max_abs(weights.data(), x.rows) == 0) break;
+    const Samples tame = x.with_weights(weights.data());
+    fit_by_shape(tame, ColumnSummary(tame), y, intercept, loss, penalty, model, progress);
+    if (std::erase_if(wild, [&](Index i) { return !is_idle(x, i, y, loss, model); }) == 0)
+      return true;
+    fill(model.coef, 0);
+    std::fill_n(model.intercept, model.coef.rows, 0.0);
+    progress.history.clear();
+  }
+  return false;
 }
 
 }  // namespace
 
 void fit_glm(const Samples& x, const double* y, bool intercept, LossSpec loss, PenaltySpec penalty,
              Coefficients model, Progress& progress) {
-  const bool is_wide = !x.is_sparse() && x.cols > 2 * x.rows && x.rows <= 600;
-  if (is_wide && penalty.l1 == 0 && penalty.l2 > 0 && !penalty.positive) {
-    fit_in_row_space(x, y, intercept, loss, penalty, model, progress);
-  } else {
-    fit_directly(x, y, intercept, loss, penalty, model, progress);
-  }
+  ColumnSummary summary(x);
+  const bool has_flat_side = !is_regression(loss.kind) || loss.kind == LossKind::poisson;
+  if (!has_flat_side ||
+      !try_without(find_wild_rows(x, summary), x, y, intercept, loss, penalty, model, progress))
+    fit_by_shape(x, std::move(summary), y, intercept, loss, penalty, model, progress);
 
   // Only differences between classes matter, so what the penalty leaves free sums to zero.
   const auto centre = [](Matrix<double> column) {

@@ -2,9 +2,11 @@
 
 #include "blas/copy.hpp"
 #include "blas/vector.hpp"
+#include "core/random.hpp"
 #include "factor/cholesky.hpp"
 #include "iterative/krylov.hpp"
 #include "learn/coordinate_descent.hpp"
+#include "learn/hessian_factor.hpp"
 
 namespace gramian {
 namespace {
@@ -22,26 +24,40 @@ bool Newton::affords_hessian(const Design& z, Index k, bool has_l1, bool is_kink
   return z.cols * k <= kLargestFactor && time <= passes * z.pass_time(k) + 1e5;
 }
 
-Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start)
+Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start, bool must_factor)
     : u(std::move(start)),
       scores(loss.slopes.size()),
       z_(z),
       loss_(loss),
       penalty_(penalty),
       size_(std::ssize(u)),
-      exact_(affords_hessian(z, loss.outputs, penalty.has_l1, loss.is_kinked())),
+      exact_(must_factor || affords_hessian(z, loss.outputs, penalty.has_l1, loss.is_kinked())),
       gradient_(size_),
       step_(size_),
       step_scores_(scores.size()) {
   if (max_abs(u.data(), size_) > 0) z.multiply(u.data(), loss.outputs, scores.data());
 }
 
-// The lower triangle, without the penalty.
-void Newton::form_hessian() {
+// The lower triangle, without the penalty, from one row in every `stride`.
+void Newton::form_hessian(Index stride) {
   const Index d = z_.cols, k = loss_.outputs;
   hessian_.resize(size_ * size_);
   const Matrix<double> hessian = as_rows(hessian_.data(), size_, size_);
-  if (k == 1) z_.gram(loss_.mean_curvatures().data(), {}, hessian);
+  double least = least_curvature();
+  if (stride > 1) {
+    const Values exact = loss_.mean_curvatures();
+    Vector h(z_.rows);
+    for (Index i = 0; i + stride <= z_.rows; i += stride) {
+      const Index chosen = i + Index(random_bits(i) % 65536) * stride / 65536;
+      h[chosen] = exact[chosen] * double(stride);
+    }
+    z_.gram(h.data(), {}, hessian);
+    // The sample may miss a rare column, which still has its unit size.
+    least = 0.3 * sum_abs(exact.data(), z_.rows);
+    for (Index i = 0; i < size_; ++i) hessian(i, i) *= 1 + 1e-6;
+  } else if (k == 1) {
+    z_.gram(loss_.mean_curvatures().data(), {}, hessian);
+  }
   Vector room(k > 1 ? d * d : 0);
   const Matrix<double> block = as_rows(room.data(), d, d);
   for (Index a = 0; k > 1 && a < k; ++a) {
@@ -52,58 +68,59 @@ void Newton::form_hessian() {
       copy(block, Matrix<double>{hessian.at(b, a), d, d, k * size_, k});
     }
   }
-  const double trace = least_curvature();
-  for (Index i = 0; i < size_; ++i) hessian(i, i) = std::max(hessian(i, i), trace);
+  for (Index i = 0; i < size_; ++i) hessian(i, i) = std::max(hessian(i, i), least);
 }
 
-bool Newton::solve_exactly() {
-  form_hessian();
+void Newton::curve(const double* v, double* out) const {
+  z_.sweep(v, loss_.outputs, [&](Range rows, double* block) { loss_.curve(rows, block); }, out);
+}
+
+// Without a penalty, nothing else keeps a fit from the rounding errors of uncentred columns.
+double Newton::column_noise() const {
+  double noise = kColumnNoise;
+  for (Index j = 0; j < z_.x.cols && penalty_.l2[j * loss_.outputs] == 0; ++j)
+    noise = std::max(noise, 64 * kEpsilon<double> * std::abs(z_.shifts[j]) * z_.scales[j]);
+  return noise;
+}
+
+// Far from the optimum the model is rough anyway, and a sample of the rows shapes it as well.
+Index Newton::sampling_stride(double nearness) const {
+  const bool pays = may_sample_ && loss_.outputs == 1 && loss_.has_tail() && nearness > 0.1;
+  return pays ? std::clamp<Index>(z_.rows / (40 * z_.cols + 1000), 1, 64) : 1;
+}
+
+void Newton::factor_hessian(Index stride) {
+  form_hessian(stride);
+  drift_ = stride > 1 ? INFINITY : 0;
   const Matrix<double> hessian = as_rows(hessian_.data(), size_, size_);
-  for (Index i = 0; i < size_; ++i) {
-    hessian(i, i) += penalty_.l2[i];
-    step_[i] = -gradient_[i] - penalty_.l2[i] * u[i];
-  }
+  for (Index i = 0; i < size_; ++i) hessian(i, i) += penalty_.l2[i];
   Vector diagonal(size_);
   copy(hessian.diagonal(), column_view(diagonal.data(), size_));
-  factor_damped(hessian);
+  const auto exact = [&](const double* v, double* out) {
+    curve(v, out);
+    for (Index i = 0; i < size_; ++i) out[i] += penalty_.l2[i] * v[i];
+  };
+  if (may_have_twins_) {
+    const ThinDirections thin = factor_resolved(hessian, exact, column_noise(), loss_.outputs);
+    // Columns that are truly dependent stay so, as long as every sample has some curvature.
+    may_have_twins_ = thin.measured == 0 || thin.real > 0 || !loss_.has_tail();
+  } else {
+    factor_damped(hessian);
+  }
   // With several outputs the Hessian is singular anyway, and the first one's pivots tell the story.
   found_independent = true;
   for (Index i = 0; i < size_; i += loss_.outputs)
     found_independent &= hessian(i, i) * hessian(i, i) > 1e-8 * diagonal[i];
-  solve_cholesky(hessian, column_view(step_.data(), size_));
-  return true;
 }
 
-// Columns in such large units that the penalty cannot hold them may be nearly equal, as a start and
-// an end time are. Under a diagonal, CG would stop before it found their difference.
-void Newton::factor_heavy_block(Values h) {
-  constexpr std::size_t kMostHeavy = 32;
-  const Index p = z_.x.cols, k = loss_.outputs;
-  heavy_.clear();
-  for (Index j = 0; j < p; ++j) {
-    const bool is_common = z_.scales[j] > 0 && z_.summary.presence[j] > 0.5;
-    if (is_common && penalty_.l2[j * k] < 1e-9 * z_.summary.weight) heavy_.push_back(j);
-  }
-  if (heavy_.empty()) return;
-  std::stable_sort(heavy_.begin(), heavy_.end(),
-                   [&](Index a, Index b) { return z_.scales[a] < z_.scales[b]; });
-  heavy_.resize(std::min(heavy_.size(), kMostHeavy));
-
-  Vector storage, ones(z_.rows, 1), weighted(z_.rows);
-  std::vector<Column> columns = z_.columns(heavy_, storage);
-  if (z_.has_intercept) heavy_.push_back(p), columns.push_back({ones.data(), nullptr, z_.rows});
-  const Index n = std::ssize(heavy_);
-  heavy_factor_.resize(n * n);
-  const Matrix<double> block = as_rows(heavy_factor_.data(), n, n);
-  for (Index a = 0; a < n; ++a) {
-    const auto [values, rows, size] = columns[a];
-    std::fill(weighted.begin(), weighted.end(), 0.0);
-    for (Index e = 0; e < size; ++e)
-      weighted[rows ? rows[e] : e] = values[e] * h[rows ? rows[e] : e];
-    for (Index b = 0; b <= a; ++b) block(a, b) = dot(columns[b], weighted.data());
-    block(a, a) += penalty_.l2[heavy_[a] * k];
-  }
-  factor_damped(block);
+// The curvature of a loss with a tail changes by at most e to the power of a score's move. So near
+// the optimum a factor serves for several steps.
+bool Newton::solve_exactly(double nearness) {
+  const Index stride = sampling_stride(nearness);
+  if (!(drift_ < 0.5 && z_.gram_time() > 2 * z_.pass_time(1) + 1e6)) factor_hessian(stride);
+  for (Index i = 0; i < size_; ++i) step_[i] = -gradient_[i] - penalty_.l2[i] * u[i];
+  solve_cholesky(as_rows(hessian_.data(), size_, size_), column_view(step_.data(), size_));
+  return stride == 1;
 }
 
 // A factored Gram matrix is renewed once the iterations since the last one have cost as much, so
@@ -122,13 +139,18 @@ void Newton::renew_preconditioner() {
       const double curvature = (j < z_.x.cols ? 0.03 : 0.3) * diagonal_[j] + penalty_.l2[j * k];
       diagonal_[j] = curvature > 0 ? 1 / curvature : 1 / z_.summary.weight;
     }
-    return factor_heavy_block(h);
+    heavy_ = HeavyBlock(z_, h, [&](Index j) { return penalty_.l2[j * k]; }, z_.has_intercept);
+    return;
   }
   hessian_.resize(d * d);
   const Matrix<double> gram = as_rows(hessian_.data(), d, d);
   z_.gram(h.data(), {}, gram);
   for (Index j = 0; j < d; ++j) gram(j, j) += penalty_.l2[j * k];
-  factor_damped(gram);
+  const auto exact = [&](const double* v, double* out) {
+    z_.gram_product(h.data(), v, out);
+    for (Index j = 0; j < d; ++j) out[j] += penalty_.l2[j * k] * v[j];
+  };
+  factor_resolved(gram, exact, column_noise());
   time_since_renewal_ = 0;
 }
 
@@ -137,7 +159,7 @@ bool Newton::solve_by_cg(double tolerance) {
   renew_preconditioner();
   const double trace = least_curvature();
   const auto product = [&](const double* v, double* out) {
-    z_.sweep(v, k, [&](Range rows, double* block) { loss_.curve(rows, block); }, out);
+    curve(v, out);
     for (Index i = 0; i < size_; ++i)
       out[i] += (penalty_.l2[i] > 0 ? penalty_.l2[i] : trace) * v[i];
   };
@@ -146,12 +168,7 @@ bool Newton::solve_by_cg(double tolerance) {
     if (!hessian_.empty())
       return solve_cholesky(as_rows(hessian_.data(), d, d), as_rows(out, d, k));
     scale_rows(as_rows(out, d, k), diagonal_.data());
-    const Index n = std::ssize(heavy_);
-    if (n == 0) return;
-    Vector part(n * k);
-    for (Index a = 0; a < n; ++a) std::copy_n(v + heavy_[a] * k, k, &part[a * k]);
-    solve_cholesky(as_rows(heavy_factor_.data(), n, n), as_rows(part.data(), n, k));
-    for (Index a = 0; a < n; ++a) std::copy_n(&part[a * k], k, out + heavy_[a] * k);
+    heavy_.solve(v, k, out);
   };
   Vector pull(size_);
   for (Index i = 0; i < size_; ++i) pull[i] = -gradient_[i] - penalty_.l2[i] * u[i];
@@ -169,7 +186,8 @@ bool Newton::solve_with_l1(double gain) {
     form_hessian();
     const Matrix<double> hessian = as_rows(hessian_.data(), size_, size_);
     mirror_lower(hessian);
-    GramQuadratic model(hessian, gradient_);
+    const auto exact = [&](const double* v, double* out) { curve(v, out); };
+    GramQuadratic model(hessian, exact, gradient_);
     descent = descend(model, penalty_, gain, kMostSweeps, step_);
   } else {
     // Samples far from the boundary still get a little curvature, to keep the step finite.
@@ -186,6 +204,7 @@ bool Newton::solve_with_l1(double gain) {
 }
 
 double Newton::last_move() const {
+  if (loss_.outputs == 1 && !z_.x.weights) return max_abs(step_scores_.data(), z_.rows);
   double most = 0;
   for (Index e = 0; e < std::ssize(step_scores_); ++e) {
     // Classes may all move together at no cost.
@@ -215,7 +234,7 @@ double Newton::minimize(double gain, double floor, double stop_at, Progress& pro
     const bool solved =
         penalty_.has_l1
             ? solve_with_l1(std::max(1e-4 * promise * std::min(nearness, 1.0), 1e-3 * enough))
-        : exact_ ? solve_exactly()
+        : exact_ ? solve_exactly(nearness)
                  : solve_by_cg(std::clamp(nearness, 0.03, 0.3));
 
     // The L1 term is bounded above by its chord, which makes the search a smooth one.
@@ -244,9 +263,14 @@ double Newton::minimize(double gain, double floor, double stop_at, Progress& pro
                                  penalty_.has_l1 ? 1 : 1e6)
                          .step;
       add_scaled(u.data(), step_.data(), size_, length);
+      drift_ += loss_.has_tail() ? length * last_move() : INFINITY;
       add_scaled(scores.data(), step_scores_.data(), std::ssize(scores), length);
     }
     progress.record(value = loss + penalty_.value(u));
+    if (exact_ && !penalty_.has_l1 && !solved) {
+      may_sample_ = length > 0.5 && progress.iterations() < 10;
+      if (std::isfinite(value) && value > stop_at) continue;
+    }
 
     if (!std::isfinite(value) || std::isnan(slope))
       return progress.outcome = Outcome::diverged, promise;

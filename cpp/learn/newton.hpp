@@ -2,6 +2,7 @@
 // data.
 #pragma once
 
+#include "learn/heavy_block.hpp"
 #include "learn/loss.hpp"
 #include "learn/penalty.hpp"
 #include "optimize/progress.hpp"
@@ -10,7 +11,8 @@ namespace gramian {
 
 class Newton {
  public:
-  Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start);
+  Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start,
+         bool must_factor = false);
 
   // Iterates until a step promises less than `gain`, as a share of the objective, plus `floor`.
   // Returns what the last one promised. `stop_at` ends a descent that has no bottom.
@@ -29,13 +31,17 @@ class Newton {
  private:
   double last_move() const;
   double least_curvature() const;
-  void form_hessian();
+  double column_noise() const;
+  void form_hessian(Index stride = 1);
+  // out = H v from the data, without the penalty.
+  void curve(const double* v, double* out) const;
   // Each writes `step_`, and returns whether that is the model's true minimizer.
-  bool solve_exactly();
+  bool solve_exactly(double nearness);
   bool solve_by_cg(double tolerance);
   bool solve_with_l1(double gain);
+  Index sampling_stride(double nearness) const;
+  void factor_hessian(Index stride);
   void renew_preconditioner();
-  void factor_heavy_block(Values h);
 
   const Design& z_;
   Loss& loss_;
@@ -44,9 +50,11 @@ class Newton {
   const bool exact_;
   Vector gradient_, step_, step_scores_;  // the gradient leaves the penalty out
   Vector hessian_, diagonal_;  // for CG, the factor that all outputs share, or a diagonal
-  std::vector<Index> heavy_;   // the columns that a diagonal would not serve, and their own factor
-  Vector heavy_factor_;
+  HeavyBlock heavy_;
+  bool may_have_twins_ = true;
   double time_since_renewal_ = 0;
+  bool may_sample_ = true;
+  double drift_ = INFINITY;  // a bound of any score's move since the Hessian was factored
 };
 
 }  // namespace gramian

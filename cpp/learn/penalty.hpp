@@ -29,11 +29,14 @@ struct Penalty {
   }
   // How far a pull on a zero coefficient exceeds what the penalty holds back.
   double excess(Index i, double pull) const { return (positive ? pull : std::abs(pull)) - l1[i]; }
+  // Whether it is too light to keep a coefficient with this curvature from the huge values that the
+  // difference of two near twins needs.
+  bool is_loose(Index i, double curvature) const { return l1[i] + 1e5 * l2[i] < 1e-5 * curvature; }
 
   Penalty subset(std::span<const Index> chosen) const {
     Penalty part;
     for (const Index i : chosen) part.l1.push_back(l1[i]), part.l2.push_back(l2[i]);
-    part.positive = positive;
+    part.positive = positive, part.has_l1 = has_l1;
     return part;
   }
 

@@ -1,56 +1,70 @@
 #include "learn/quadratic.hpp"
 
-#include <stdexcept>
-
-#include "blas/copy.hpp"
 #include "blas/vector.hpp"
 #include "core/workspace.hpp"
+#include "data/column.hpp"
 #include "factor/cholesky.hpp"
-#include "iterative/krylov.hpp"
+#include "learn/heavy_block.hpp"
+#include "learn/hessian_factor.hpp"
 
 namespace gramian {
 
-double dot(Column column, const double* x) {
-  return column.rows ? sparse_dot(column.values, column.rows, column.size, x)
-                     : dot(column.values, x, column.size);
+void Quadratic::move(std::span<const Index> active, const double* distances) {
+  for (const Index j : active) move(j, *distances++);
 }
 
-void factor_damped(Matrix<double> a) {
-  const Scratch<double> diagonal(a.rows);
-  copy(a.diagonal(), diagonal.column());
-  mirror_lower(a);  // the upper triangle keeps a copy
-  for (double hair = 1e-14; hair < 1e3; hair *= 100) {
-    for (Index i = 0; i < a.rows; ++i) a(i, i) = diagonal[i] > 0 ? diagonal[i] * (1 + hair) : 1;
-    if (factor_cholesky(a)) return;
-    mirror_lower(a.transposed());
-  }
-  throw std::invalid_argument(
-      "The fit overflowed: X, y or the weights hold values too large for it.");
-}
-
-GramQuadratic::GramQuadratic(ConstMatrix<double> hessian, Vector start)
-    : slopes(std::move(start)), hessian_(hessian) {
+GramQuadratic::GramQuadratic(ConstMatrix<double> hessian, Product exact, Vector start)
+    : slopes(std::move(start)), hessian_(hessian), exact_(exact) {
   for (Index j = 0; j < hessian.rows; ++j) diagonal.push_back(hessian(j, j));
+}
+
+void GramQuadratic::add_product(std::span<const Index> active, const double* x, bool exactly,
+                                double* sum) const {
+  const Index n = hessian_.cols;
+  if (!exactly) {
+    for (const Index j : active) add_scaled(sum, hessian_.at(j, 0), n, *x++);
+    return;
+  }
+  Vector whole(n), image(n);
+  for (const Index j : active) whole[j] = *x++;
+  exact_(whole.data(), image.data());
+  add_scaled(sum, image.data(), n, 1.0);
 }
 
 void GramQuadratic::move(Index j, double distance) {
   add_scaled(slopes.data(), hessian_.at(j, 0), hessian_.cols, distance);
 }
 
+void GramQuadratic::move(std::span<const Index> active, const double* distances) {
+  add_product(active, distances, has_twins, slopes.data());
+}
+
 void GramQuadratic::multiply(std::span<const Index> active, const double* x, double* y) const {
   const Scratch<double> sum(hessian_.cols, 0);
-  for (const Index j : active) add_scaled(sum.data(), hessian_.at(j, 0), hessian_.cols, *x++);
+  add_product(active, x, has_twins, sum.data());
   for (const Index j : active) *y++ = sum[j];
 }
 
-void GramQuadratic::solve(std::span<const Index> active, Values ridge, Index, double* b) const {
+void GramQuadratic::solve(const Support& support, Index, double* b) {
+  const std::span<const Index> active = support.active;
   const Index n = std::ssize(active);
   const ScratchMatrix<double> l(n, n);
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j <= i; ++j) l.at(i, 0)[j] = hessian_.at(active[i], 0)[active[j]];
-    l(i, i) += ridge[i];
+    l(i, i) += support.ridge[i];
   }
-  factor_damped(l);
+  const auto exact = [&](const double* x, double* y) {
+    Vector sum(hessian_.cols);
+    add_product(active, x, true, sum.data());
+    for (Index i = 0; i < n; ++i) y[i] = sum[active[i]] + support.ridge[i] * x[i];
+  };
+  if (support.loose.size() > 1 && wasted_products_ < 256) {
+    const ThinDirections thin = factor_resolved(l, exact);
+    has_twins |= thin.real > 0;
+    wasted_products_ += thin.real > 0 ? 0 : thin.measured;
+  } else {
+    factor_damped(l);
+  }
   solve_cholesky(l.view(), column_view(b, n));
 }
 
@@ -92,21 +106,40 @@ double ColumnQuadratic::overlap(Index j, const Combination& sum) const {
 
 void ColumnQuadratic::multiply(std::span<const Index> active, const double* x, double* y) const {
   Combination sum{Vector(h_.size())};
-  for (const Index j : active) add(j, *x++, sum);
+  for (const Index j : active) {
+    if (const double factor = *x++; factor != 0) add(j, factor, sum);
+  }
   for (const Index j : active) *y++ = overlap(j, sum);
 }
 
-void ColumnQuadratic::solve(std::span<const Index> active, Values ridge, Index effort,
-                            double* b) const {
+void ColumnQuadratic::solve(const Support& support, Index effort, double* b) {
+  const std::span<const Index> active = support.active;
   const Index n = std::ssize(active);
+  // The support may be larger than its rank, so all but the heavy columns are damped.
+  Vector ridge = support.ridge, heavy_ridge;
+  for (Index i = 0; i < n; ++i) ridge[i] += 1e-9 * diagonal[active[i]];
+  std::vector<Index> members, heavy;
+  for (const Index i : support.loose) {
+    if (2 * columns_[active[i]].size < std::ssize(h_) || heavy.size() == HeavyBlock::kLargest)
+      continue;
+    members.push_back(i);
+    heavy.push_back(active[i]);
+    heavy_ridge.push_back(ridge[i] = support.ridge[i] + 1e-23 * diagonal[active[i]]);
+  }
+  const HeavyBlock block(std::move(members), [&](const double* x, double* y) {
+    multiply(heavy, x, y);
+    for (std::size_t i = 0; i < heavy.size(); ++i) y[i] += heavy_ridge[i] * x[i];
+  });
+
   const auto product = [&](const double* x, double* y) {
     multiply(active, x, y);
-    for (Index i = 0; i < n; ++i) y[i] += (ridge[i] + 1e-9 * diagonal[active[i]]) * x[i];
+    for (Index i = 0; i < n; ++i) y[i] += ridge[i] * x[i];
   };
-  const auto jacobi = [&](const double* x, double* y) {
+  const auto precondition = [&](const double* x, double* y) {
     for (Index i = 0; i < n; ++i) y[i] = x[i] / std::max(diagonal[active[i]] + ridge[i], 1e-300);
+    block.solve(x, 1, y);
   };
-  conjugate_gradients(product, jacobi, Vector(b, b + n), 1e-3, effort, b);
+  conjugate_gradients(product, precondition, Vector(b, b + n), 1e-3, effort, b);
 }
 
 }  // namespace gramian

@@ -2,42 +2,60 @@
 #pragma once
 
 #include "data/design.hpp"
+#include "iterative/krylov.hpp"
 
 namespace gramian {
+
+// The coordinates that a Newton step moves.
+struct Support {
+  std::vector<Index> active;
+  Vector ridge;  // to add to their diagonal
+  // The positions in `active` that are so lightly penalized that near twins among them matter.
+  std::vector<Index> loose;
+};
 
 class Quadratic {
  public:
   virtual double slope(Index j) const = 0;
   virtual void move(Index j, double distance) = 0;
+  virtual void move(std::span<const Index> active, const double* distances);
   // y = H x within the coordinates `active`.
   virtual void multiply(std::span<const Index> active, const double* x, double* y) const = 0;
   // Overwrites b with (H + diag(ridge))⁻¹ b there, exactly or at about the cost of `effort` sweeps.
-  virtual void solve(std::span<const Index> active, Values ridge, Index effort,
-                     double* b) const = 0;
+  virtual void solve(const Support& support, Index effort, double* b) = 0;
   // How many sweeps cost as much as the least that `solve` can do.
   virtual Index solve_cost(Index active) const = 0;
 
   Vector diagonal;
+  bool seeks_twins = true;
+  bool has_twins = false;  // `solve` has met a direction that a stored Hessian is too coarse for
 
  protected:
   ~Quadratic() = default;
 };
 
-// From a stored, symmetric Hessian. A coordinate that does not move costs nothing.
+// From a stored, symmetric Hessian. A coordinate that does not move costs nothing. `exact` gives
+// the same products from the data, for the long steps between near twins.
 class GramQuadratic final : public Quadratic {
  public:
-  GramQuadratic(ConstMatrix<double> hessian, Vector start);
+  GramQuadratic(ConstMatrix<double> hessian, Product exact, Vector start);
 
   double slope(Index j) const override { return slopes[j]; }
   void move(Index j, double distance) override;
+  void move(std::span<const Index> active, const double* distances) override;
   void multiply(std::span<const Index> active, const double* x, double* y) const override;
-  void solve(std::span<const Index> active, Values ridge, Index effort, double* b) const override;
+  void solve(const Support& support, Index effort, double* b) override;
   Index solve_cost(Index active) const override;
 
   Vector slopes;
 
  private:
+  // sum += H x, where x is zero outside `active`.
+  void add_product(std::span<const Index> active, const double* x, bool exactly, double* sum) const;
+
   ConstMatrix<double> hessian_;
+  Product exact_;
+  Index wasted_products_ = 0;  // on columns that proved to be truly dependent
 };
 
 // With the Hessian Zᵀ diag(h) Z of some columns, less their h-weighted means.
@@ -47,9 +65,10 @@ class ColumnQuadratic final : public Quadratic {
                   Vector start);
 
   double slope(Index j) const override { return start_[j] + overlap(j, state_); }
+  using Quadratic::move;
   void move(Index j, double distance) override { add(j, distance, state_); }
   void multiply(std::span<const Index> active, const double* x, double* y) const override;
-  void solve(std::span<const Index> active, Values ridge, Index effort, double* b) const override;
+  void solve(const Support& support, Index effort, double* b) override;
   Index solve_cost(Index) const override { return 6; }
 
  private:
@@ -67,11 +86,5 @@ class ColumnQuadratic final : public Quadratic {
   Vector start_;
   Combination state_;
 };
-
-double dot(Column column, const double* x);
-
-// Overwrites a symmetric semidefinite matrix, given as its lower triangle, with the Cholesky factor
-// of that plus a hair on the diagonal: enough to make it definite, and too little to matter.
-void factor_damped(Matrix<double> a);
 
 }  // namespace gramian

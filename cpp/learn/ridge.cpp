@@ -18,14 +18,16 @@ void fit_ridge(const Samples& x, ConstMatrix<double> y, bool intercept, double a
     progress.method = "lsqr";
     return solve_by_lsqr(problem, z, progress);
   }
-  if (!is_tall) {
-    progress.method = solve_wide(problem, z.summary);
-  } else if ((alpha > 0 || x.rows * x.cols > kFewEntries) && try_cholesky(problem, z)) {
+  if (!is_tall) return void(progress.method = solve_wide(problem, z.summary));
+  if (alpha > 0 || x.rows * x.cols > kFewEntries) {
+    const Moments moments(problem, z);
     progress.method = "cholesky";
-  } else {
-    progress.method = "qr";
-    solve_by_qr(problem, z.summary);
+    if (try_cholesky(problem, z, moments)) return;
+    progress.method = "pivoted-cholesky";
+    if (alpha == 0 && try_dependent_columns(problem, z, moments)) return;
   }
+  progress.method = "qr";
+  solve_by_qr(problem, z.summary);
 }
 
 Vector weighted_triangle(const Samples& x, bool intercept) {

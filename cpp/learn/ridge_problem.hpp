@@ -3,8 +3,8 @@
 
 #include "blas/rows.hpp"
 #include "factor/cholesky.hpp"
-#include "factor/condition.hpp"
 #include "factor/tall_qr.hpp"
+#include "learn/hessian_factor.hpp"
 #include "learn/ridge.hpp"
 #include "spectral/singular_values.hpp"
 
@@ -50,17 +50,6 @@ inline Vector singular_values_of(ConstMatrix<double> m, Index count) {
   return values;
 }
 
-// Factors a symmetric matrix, and returns the condition that it has with a unit diagonal.
-inline double factor_and_estimate(Matrix<double> a) {
-  const Scratch<double> factors(a.rows);
-  for (Index i = 0; i < a.rows; ++i) factors[i] = 1 / std::sqrt(a(i, i));
-  if (!all_finite(factors.data(), a.rows) || !factor_cholesky(a)) return INFINITY;
-  const ScratchMatrix<double> unit(a.rows, a.rows);
-  copy<double>(a, unit, Part::lower);
-  scale_rows<double>(unit, factors.data());
-  return std::pow(smallest_singular_value(lower(unit.view()), factors), -2);
-}
-
 inline Vector weighted_means(const Problem& problem, double weight) {
   Vector means(problem.y.cols);
   for (Index c = 0; problem.intercept && c < problem.y.cols; ++c) {
@@ -92,8 +81,24 @@ inline Vector noise_norms(const Problem& problem, const ColumnSummary& summary) 
   return norms;
 }
 
-// Returns false, with nothing written, if the Gram matrix is too ill-conditioned.
-bool try_cholesky(const Problem& problem, const Design& z);
+// The targets less their levels, and the lower triangle of the weighted Gram matrix of [Z Y].
+struct Moments {
+  Moments(const Problem& problem, const Design& z);
+
+  Vector levels;
+  ScratchMatrix<double> y, gram;
+};
+
+// From `top`, the triangle of [1 X] beside Qᵀ Y: the shortest coefficients `w`, and their rank.
+Index solve_shortest(const Problem& problem, ConstMatrix<double> top, Values norms,
+                     Matrix<double> w);
+// Writes the model and the diagnosis. `errors` are the squares that `top` leaves out.
+void finish_deficient(const Problem& problem, ConstMatrix<double> top, ConstMatrix<double> w,
+                      Index rank, Vector errors);
+
+// These return false, with nothing written, if the Gram matrix is too ill-conditioned for them.
+bool try_cholesky(const Problem& problem, const Design& z, const Moments& moments);
+bool try_dependent_columns(const Problem& problem, const Design& z, const Moments& moments);
 void solve_by_qr(const Problem& problem, const ColumnSummary& summary);
 // Returns the name of the method.
 const char* solve_wide(const Problem& problem, const ColumnSummary& summary);

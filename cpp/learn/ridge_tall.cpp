@@ -26,17 +26,51 @@ void diagnose_from_factor(const Design& z, ConstMatrix<double> l, Diagnosis& dia
   if (!z.x.is_sparse()) diagnosis.singular_values = singular_values_of(centred, p);
 }
 
+void diagnose(const Problem& problem, ConstMatrix<double> r, Index rank, Vector errors) {
+  if (!problem.diagnosis) return;
+  const Index d = r.rows, p = problem.x.cols;
+  *problem.diagnosis = {rank, {}, Vector(d * d), std::move(errors)};
+  copy(r, as_rows(problem.diagnosis->triangle.data(), d, d));
+  if (!problem.x.is_sparse())
+    problem.diagnosis->singular_values = singular_values_of(r.corner(d - p), p);
+}
+
 }  // namespace
 
-bool try_cholesky(const Problem& problem, const Design& z) {
-  const Index d = z.cols, p = z.x.cols, k = problem.y.cols;
-  const Vector means = weighted_means(problem, z.summary.weight);
-  const ScratchMatrix<double> y(z.rows, k, Order::column_major), gram(d + k, d + k);
-  for (Index c = 0; c < k; ++c) {
-    for (Index i = 0; i < z.rows; ++i) y(i, c) = problem.y(i, c) - means[c];
+Moments::Moments(const Problem& problem, const Design& z)
+    : levels(weighted_means(problem, z.summary.weight)),
+      y(z.rows, problem.y.cols, Order::column_major),
+      gram(z.cols + y.cols, z.cols + y.cols) {
+  for (Index c = 0; c < y.cols; ++c) {
+    for (Index i = 0; i < z.rows; ++i) y(i, c) = problem.y(i, c) - levels[c];
   }
   z.gram(z.x.weights, y, gram);
-  const auto [l, unused, products, squares] = gram.split(d);
+}
+
+Index solve_shortest(const Problem& problem, ConstMatrix<double> top, Values norms,
+                     Matrix<double> w) {
+  const ConstMatrix<double> centred = top.corner(problem.intercept);
+  return solve_minimum_norm(centred.left(w.rows), centred.cols_from(w.rows), norms,
+                            problem.cutoff(), w);
+}
+
+void finish_deficient(const Problem& problem, ConstMatrix<double> top, ConstMatrix<double> w,
+                      Index rank, Vector errors) {
+  finish(problem, top, w);
+  const ConstMatrix<double> centred = top.corner(problem.intercept);
+  const ScratchMatrix<double> left(w.rows, w.cols, Order::column_major);
+  copy<double>(centred.cols_from(w.rows), left);
+  subtract_product<double>(left, centred.left(w.rows), w);
+  for (Index c = 0; c < w.cols; ++c) errors[c] += dot(left.at(0, c), left.at(0, c), w.rows);
+  diagnose(problem, top.left(top.rows), rank, std::move(errors));
+}
+
+bool try_cholesky(const Problem& problem, const Design& z, const Moments& moments) {
+  const Index d = z.cols, p = z.x.cols, k = problem.y.cols;
+  const Matrix<double> y = moments.y;
+  const auto [gram, unused, products, squares] = moments.gram.split(d);
+  const ScratchMatrix<double> l(d, d);
+  copy<double>(gram, l, Part::lower);
   for (Index j = 0; j < p; ++j) {
     // Whether a column is noise, or dependent within its own rounding, is for QR to say.
     const double size = z.summary.root_mean_square(j) * z.scales[j];
@@ -52,7 +86,7 @@ bool try_cholesky(const Problem& problem, const Design& z) {
   const Matrix<double> u = as_rows(coefficients.data(), d, k),
                        step = as_rows(correction.data(), d, k);
   copy(products.transposed(), u);
-  solve_cholesky(l, u);
+  solve_cholesky(l.view(), u);
   bool cancels = false;
   for (Index c = 0; problem.diagnosis && c < k; ++c) {
     errors[c] = squares(c, c);
@@ -74,13 +108,13 @@ bool try_cholesky(const Problem& problem, const Design& z) {
     z.sweep(u.data, k, to_residuals, step.data);
     for (Index j = 0; j < p; ++j)
       add_scaled(step.at(j, 0), u.at(j, 0), k, -problem.alpha * z.scales[j] * z.scales[j]);
-    solve_cholesky(l, step);
+    solve_cholesky(l.view(), step);
     add_scaled(u.data, step.data, d * k, 1.0);
     for (Index c = 0; is_last && c < k; ++c) errors[c] = sum_abs(y.at(0, c), z.rows);
   }
 
   z.to_user(coefficients, problem.model);
-  add_scaled(problem.model.intercept, means.data(), k, 1.0);
+  add_scaled(problem.model.intercept, moments.levels.data(), k, 1.0);
   if (!problem.diagnosis) return true;
   diagnose_from_factor(z, l, *problem.diagnosis);
   problem.diagnosis->squared_residuals = errors;
@@ -115,27 +149,17 @@ void solve_by_qr(const Problem& problem, const ColumnSummary& summary) {
   if (first) norms.insert(norms.begin(), std::sqrt(summary.weight));
 
   const double condition = scaled_condition(r, norms);
-  const Index rank =
-      has_plainly_full_rank(condition, d, problem.cutoff())
-          ? p
-          : solve_minimum_norm(r.corner(first), c.rows_from(first), Values(norms).subspan(first),
-                               problem.cutoff(), w.rows_from(first));
-  if (rank == p) {
-    copy<double>(c, w);
-    solve(upper(r), w.view());
-    refine_least_squares(a, b, r, condition, w);
-    copy(w.rows_from(first).transposed(), problem.model.coef);
-    for (Index j = 0; j < k; ++j) problem.model.intercept[j] = first ? w(0, j) : 0;
-  } else {
-    finish(problem, top, w.rows_from(first));
-    subtract_product(c.rows_from(first), r.corner(first), w.rows_from(first));
-    for (Index j = 0; j < k; ++j) {
-      for (Index i = first; i < d; ++i) errors[j] += c(i, j) * c(i, j);
-    }
+  if (!has_plainly_full_rank(condition, d, problem.cutoff())) {
+    const Index rank =
+        solve_shortest(problem, top, Values(norms).subspan(first), w.rows_from(first));
+    if (rank < p) return finish_deficient(problem, top, w.rows_from(first), rank, errors);
   }
-  if (!problem.diagnosis) return;
-  *problem.diagnosis = {rank, singular_values_of(r.corner(first), p), Vector(d * d), errors};
-  copy(r, as_rows(problem.diagnosis->triangle.data(), d, d));
+  copy<double>(c, w);
+  solve(upper(r), w.view());
+  refine_least_squares(a, b, r, condition, w);
+  copy(w.rows_from(first).transposed(), problem.model.coef);
+  for (Index j = 0; j < k; ++j) problem.model.intercept[j] = first ? w(0, j) : 0;
+  diagnose(problem, r, p, errors);
 }
 
 }  // namespace gramian::ridge

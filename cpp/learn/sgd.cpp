@@ -11,30 +11,41 @@
 #include "core/workspace.hpp"
 #include "learn/sgd_pace.hpp"
 #include "learn/sgd_rows.hpp"
+#include "learn/sgd_rules.hpp"
 
 namespace gramian {
 namespace {
 
 using V = Vec<double>;
 constexpr Index kLookAhead = 12, kGroup = 4;
-constexpr double kSquareDecay = 0.999;
 
-template <class W>
-GRAMIAN_INLINE W get(const double* from) {
-  if constexpr (Real<W>)
-    return *from;
-  else
-    return load(from);
-}
-GRAMIAN_INLINE void put(double* to, double x) { *to = x; }
-GRAMIAN_INLINE void put(double* to, V x) { store(to, x); }
+// Losses wait here to be computed a vector at a time, since no step needs them.
+class LossTally {
+ public:
+  explicit LossTally(LossSpec spec) : loss_(spec) {}
 
-// A padded copy of one of the state's matrices.
-struct Block {
-  Block(Index outputs, Index stride) : entries(outputs * stride), step(stride) {}
-  double* operator[](Index output) { return &entries[output * step]; }
-  Vector entries;
-  Index step;
+  GRAMIAN_INLINE void add(double score, double y, double weight) {
+    scores_[held_] = score, targets_[held_] = y, weights_[held_] = weight;
+    if (++held_ == kRoom) flush();
+  }
+  void add(double weighted_loss) { sum_ += weighted_loss; }
+  double take() { return flush(), std::exchange(sum_, 0); }
+
+ private:
+  void flush() {
+    V sum(0);
+    for_each_vector<double>(0, std::exchange(held_, 0), [&](Index i, auto lanes) {
+      const V weight = lanes.load(weights_ + i);
+      const V value = loss_.at(lanes.load(scores_ + i), lanes.load(targets_ + i)).value;
+      sum += select(weight > V(0), weight * value, V(0));
+    });
+    sum_ += reduce_add(sum);
+  }
+
+  static constexpr Index kRoom = 256;
+  const Pointwise loss_;
+  double scores_[kRoom], targets_[kRoom], weights_[kRoom], sum_ = 0;
+  Index held_ = 0;
 };
 
 template <class Rows>
@@ -64,7 +75,6 @@ class Stepper {
 
   // Returns the mean loss that the samples had when they were met.
   double run_epoch(std::span<const Index> order) {
-    loss_sum_ = 0;
     const bool in_groups = automatic_ && is_plain_ && k_ == 1 && order.size() >= 32;
     if (clock_.samples == 0) gauge(order.first(std::min<std::size_t>(order.size(), 64)));
     for (Index begin = 0, n = std::ssize(order); begin < n; begin += period_) {
@@ -80,8 +90,7 @@ class Stepper {
       if ((work_ += (end - begin) * (x_.entries() / x_.rows + 8) * k_) > 1 << 21)
         work_ = 0, checkpoint();
     }
-    flush_losses();
-    return loss_sum_ / double(order.size());
+    return tally_.take() / double(order.size());
   }
 
   // The average, where there is one, less the slight entries that L1 has zeroed in the latest
@@ -110,8 +119,7 @@ class Stepper {
   double mean_loss(Block w, std::span<const Index> chosen) {
     double sum = 0;
     for (const Index i : chosen) {
-      for (Index c = 0; c < k_; ++c)
-        scores_[c] = rows_.products(i, w[c], rates_.data()).score + w[c][last_];
+      for (Index c = 0; c < k_; ++c) scores_[c] = products(i, w[c]).score + w[c][last_];
       sum += x_.weight(i) * (k_ == 1 ? loss_.at(scores_[0], y_[i]).value
                                      : loss_.at_classes(scores_.data(), k_, Index(y_[i]), nullptr,
                                                         slopes_.data(), shape_.data()));
@@ -148,8 +156,8 @@ class Stepper {
     exchange(state_.average, average_, true);
     exchange(state_.l1_due, due_, false);
     exchange(state_.l1_paid, paid_, false);
-    exchange(state_.first_moment, first_, false);
-    exchange(state_.second_moment, second_, false);
+    exchange(state_.first_moment, rule_.first, false);
+    exchange(state_.second_moment, rule_.second, false);
   }
 
   // Starts a regression's intercept at the median residual of a few samples.
@@ -157,7 +165,7 @@ class Stepper {
     Vector residuals;
     for (const Index i : some) {
       if (x_.weight(i) > 0 && automatic_ && is_regression(loss_.kind))
-        residuals.push_back(y_[i] - rows_.products(i, w_[0], rates_.data()).score - w_[0][last_]);
+        residuals.push_back(y_[i] - products(i, w_[0]).score - w_[0][last_]);
     }
     if (residuals.empty()) return pace.begin(1);
     std::sort(residuals.begin(), residuals.end());
@@ -177,18 +185,20 @@ class Stepper {
     }
   }
 
+  GRAMIAN_INLINE RowProducts products(Index i, const double* w) const {
+    return rows_.template products<1>(&i, w, rates_.data())[0];
+  }
+
   // With one output: the sample's weighted and tempered slope, where `crowd` samples step at once.
-  GRAMIAN_INLINE double find_slope(Index i, double crowd) {
+  GRAMIAN_INLINE double find_slope(Index i, RowProducts found, double crowd) {
     const double y = y_[i], weight = x_.weight(i) * pace.weight_scale;
     if (weight == 0) return 0;
-    const RowProducts products = rows_.products(i, w_[0], rates_.data());
-    const double score = products.score * w_scale_ + w_[0][last_], slope = loss_.slope(score, y);
+    const double score = found.score * w_scale_ + w_[0][last_], slope = loss_.slope(score, y);
     const double distance = is_regression(loss_.kind) ? std::abs(score - y) : 1 - y * score;
-    pending_[0][held_] = score, pending_[1][held_] = y, pending_[2][held_] = weight;
-    if (++held_ == kHeld) flush_losses();
+    tally_.add(score, y, weight);
     return weight * slope *
-           pace.temper(products.score, std::abs(slope), distance,
-                       (products.reach + rates_[last_]) * weight * crowd);
+           pace.temper(found.score, std::abs(slope), distance,
+                       (found.reach + rates_[last_]) * weight * crowd);
   }
 
   // A step is a long chain of dependent operations. A few samples that are scored before any of
@@ -197,15 +207,16 @@ class Stepper {
     const double crowd =
         loss_.kind != LossKind::logistic && loss_.piecewise.high == Piecewise::kHuge ? kGroup / 2
                                                                                      : 1;
-    double slopes[kGroup], total = 0;
+    for (Index g = 0; g < kGroup; ++g) look_ahead(order, at + g);
+    const auto found = rows_.template products<kGroup>(&order[at], w_[0], rates_.data());
+    std::array<double, kGroup> pulls;
+    double total = 0, size = 0;
     for (Index g = 0; g < kGroup; ++g) {
-      look_ahead(order, at + g);
-      total += slopes[g] = find_slope(order[at + g], crowd);
+      total += pulls[g] = -find_slope(order[at + g], found[g], crowd);
+      size += std::abs(pulls[g]);
     }
-    for (Index g = 0; g < kGroup; ++g) {
-      if (slopes[g] != 0) rows_.add(order[at + g], -slopes[g], rates_.data(), w_[0]);
-    }
-    w_[0][last_] -= rates_[last_] * total;
+    if (size != 0) rows_.template add<kGroup>(&order[at], pulls, rates_.data(), w_[0]);
+    w_[0][last_] += rates_[last_] * total;
     elapsed_ += kGroup;
     clock_.steps += kGroup;
   }
@@ -214,19 +225,19 @@ class Stepper {
   GRAMIAN_INLINE void find_slopes(std::span<const Index> order, Index at) {
     look_ahead(order, at);
     const Index i = order[at];
-    if (k_ == 1) return void(slopes_[0] = find_slope(i, 1));
+    if (k_ == 1) return void(slopes_[0] = find_slope(i, products(i, w_[0]), 1));
     const double y = y_[i], weight = x_.weight(i) * pace.weight_scale;
     if (weight == 0) return void(std::fill(slopes_.begin(), slopes_.end(), 0.0));
     const auto label = Index(y);
     double reach = 0, rival = -kLargest<double>;
     for (Index c = 0; c < k_; ++c) {
-      const RowProducts products = rows_.products(i, w_[c], rates_.data());
-      scores_[c] = products.score * w_scale_ + w_[c][last_];
-      reach = (products.reach + rates_[last_]) * weight;
+      const RowProducts found = products(i, w_[c]);
+      scores_[c] = found.score * w_scale_ + w_[c][last_];
+      reach = (found.reach + rates_[last_]) * weight;
       if (c != label) rival = std::max(rival, scores_[c]);
     }
-    loss_sum_ += weight * loss_.at_classes(scores_.data(), k_, label, nullptr, slopes_.data(),
-                                           shape_.data());
+    tally_.add(weight *
+               loss_.at_classes(scores_.data(), k_, label, nullptr, slopes_.data(), shape_.data()));
     const double factor = weight * pace.temper(scores_[0] - w_[0][last_], std::abs(slopes_[label]),
                                                1 + rival - scores_[label], 2 * reach);
     for (double& slope : slopes_) slope *= factor;
@@ -240,8 +251,8 @@ class Stepper {
       apply_scale();
     for (Index c = 0; c < k_; ++c) {
       if (slopes_[c] == 0) continue;
-      rows_.add(order[at], automatic_ ? -slopes_[c] : -eta * slopes_[c] / w_scale_, rates_.data(),
-                w_[c]);
+      const double pull = automatic_ ? -slopes_[c] : -eta * slopes_[c] / w_scale_;
+      rows_.template add<1>(&order[at], {pull}, rates_.data(), w_[c]);
       w_[c][last_] -= eta * rates_[last_] * slopes_[c];
     }
     elapsed_ += eta;
@@ -251,45 +262,13 @@ class Stepper {
   void step_by_rule(std::span<const Index> order, Range batch) {
     for (Index at = batch.begin; at < batch.end; ++at) {
       find_slopes(order, at);
-      for (Index c = 0; c < k_; ++c) {
-        rows_.add(order[at], slopes_[c] / double(batch.size()), ones_.data(), gradient_[c]);
-        gradient_[c][last_] += slopes_[c] / double(batch.size());
-      }
+      for (Index c = 0; c < k_; ++c)
+        rule_.gather(rows_, order[at], c, slopes_[c] / double(batch.size()));
     }
     // Automatic rates are per sample, and named ones per step.
-    const double eta = automatic_ ? double(batch.size()) : pace.factor(), t = clock_.steps += 1;
-    const StepRule rule = options_.rule;
-    const bool has_momentum = rule == StepRule::momentum || rule == StepRule::adam,
-               adapts = rule >= StepRule::adagrad;
-    const double keep = has_momentum ? options_.momentum : 0,
-                 unbias = rule == StepRule::adam ? 1 / (1 - std::pow(keep, t)) : 1;
-    // Classical momentum sums gradients, where the others average them.
-    const double boost = rule == StepRule::momentum && !automatic_ ? 1 / (1 - keep) : 1;
-    const double keep_square = rule == StepRule::adagrad ? 1 : kSquareDecay;
-    const double to_mean = rule != StepRule::adagrad
-                               ? (1 - kSquareDecay) / (1 - std::pow(kSquareDecay, t))
-                           : automatic_ ? 1 / t
-                                        : 1;
-    const double typical = clock_.squared_slope / double(batch.size());
-    for (Index c = 0; c < k_; ++c) {
-      const auto update = [&, c]<class W>(Index j) GRAMIAN_INLINE_LAMBDA {
-        const W g = get<W>(gradient_[c] + j), first = keep * get<W>(first_[c] + j) + (1 - keep) * g;
-        const W second = keep_square * get<W>(second_[c] + j) + g * g;
-        W rate = get<W>(&rates_[j]) * boost;
-        if (adapts && !automatic_)
-          rate =
-              lanes::select<W>(second > W(0), rate / (lanes::sqrt(second * to_mean) + 1e-8), W(0));
-        if (adapts && automatic_) {  // relative to the square that the column's variance predicts
-          const W expected = get<W>(&pace.variances[j]) * typical + 1e-300;
-          rate *= lanes::sqrt(expected / mul_add(second, W(to_mean), expected * 0.25));
-        }
-        put(w_[c] + j, get<W>(w_[c] + j) - (eta * unbias) * rate * first);
-        put(first_[c] + j, first), put(second_[c] + j, second), put(gradient_[c] + j, W(0)),
-            put(adapted_[c] + j, rate);
-      };
-      rows_.for_touched(order.subspan(batch.begin, batch.size()), update);
-      update.template operator()<double>(last_);
-    }
+    const double eta = automatic_ ? double(batch.size()) : pace.factor();
+    clock_.steps += 1;
+    rule_.step(rows_, order.subspan(batch.begin, batch.size()), eta, pace, clock_, w_);
     elapsed_ += eta;
   }
 
@@ -311,7 +290,7 @@ class Stepper {
     const V l1(options_.penalty.l1 * time),
         half_l2(automatic_ || !is_plain_ ? options_.penalty.l2 * time / 2 : 0);
     for (Index c = 0; c < k_ && (averages || options_.penalty.l1 > 0 || !is_plain_); ++c) {
-      const double* const rates = is_plain_ ? rates_.data() : adapted_[c];
+      const double* const rates = is_plain_ ? rates_.data() : rule_.adapted[c];
       for (Index j = 0; j < last_; j += kLanes<double>) {
         const V rate = load(rates + j), shrink = V(1) / mul_add(rate, half_l2, V(1));
         V w = load(w_[c] + j) * shrink;
@@ -335,18 +314,6 @@ class Stepper {
     return kept;
   }
 
-  // Values wait to be computed a vector at a time, since no step needs them.
-  void flush_losses() {
-    V sum(0);
-    for_each_vector<double>(0, std::exchange(held_, 0), [&](Index i, auto lanes) {
-      const V weight = lanes.load(pending_[2] + i);
-      sum += select(
-          weight > V(0),
-          weight * loss_.at(lanes.load(pending_[0] + i), lanes.load(pending_[1] + i)).value, V(0));
-    });
-    loss_sum_ += reduce_add(sum);
-  }
-
   Rows rows_;
   const Samples& x_;
   const double* y_;
@@ -364,16 +331,11 @@ class Stepper {
   Block w_{k_, stride_}, average_ = w_;
   // These have no room unless they are used.
   Block due_{k_, options_.penalty.l1 > 0 ? stride_ : 1}, paid_ = due_;
-  Block first_{k_, is_plain_ ? 1 : stride_}, second_ = first_, gradient_ = first_,
-                                             adapted_ = first_;
-  Vector ones_ = Vector(is_plain_ ? 0 : stride_, 1), scores_ = Vector(k_), slopes_ = scores_,
-         shape_ = scores_;
+  BatchRule rule_{options_, k_, last_, is_plain_ ? 1 : stride_};
+  Vector scores_ = Vector(k_), slopes_ = scores_, shape_ = scores_;
   Index period_, work_ = 0;
-  double w_scale_ = 1, elapsed_ = 0, loss_sum_ = 0;
-
-  static constexpr Index kHeld = 256;
-  double pending_[3][kHeld];  // scores, targets and weights
-  Index held_ = 0;
+  double w_scale_ = 1, elapsed_ = 0;
+  LossTally tally_{options_.loss};
 };
 
 template <class Rows>

@@ -16,6 +16,14 @@ struct Layout {
   Index cols, last, stride;
 };
 
+// A padded copy of one of the state's matrices.
+struct Block {
+  Block(Index outputs, Index stride) : entries(outputs * stride), step(stride) {}
+  double* operator[](Index output) { return &entries[output * step]; }
+  Vector entries;
+  Index step;
+};
+
 class Pace {
  public:
   Pace(const Samples& x, const ColumnSummary& columns, Values centres, const SgdOptions& options,
@@ -28,14 +36,18 @@ class Pace {
         clock_(clock),
         loss_(options.loss),
         layout_(x.cols) {
+    double largest = 0;
     for (Index j = 0; j < x.cols; ++j) {
       const double presence = columns.presence[j];
       const double size =
           centres[j] != 0 ? columns.varies(j) * columns.deviation[j] : columns.root_mean_square(j);
+      largest = std::max(largest, size);
       // A rare column counts as if it were less rare, or each of its few entries would be a leap.
       variances[j] = size * size * (presence < 1 && presence > 0 ? 1 + 0.1 / presence : 1);
       mean_reach_ += variances[j] > 0 ? size * size / variances[j] : 0;
     }
+    // Under a penalty, a tiny column rightly keeps a coefficient of zero.
+    if (automatic) require_squarable(largest, options.penalty.l1 + options.penalty.l2 == 0);
     variances[layout_.last] = rates[layout_.last] = options.intercept;
     std::fill_n(rates.begin(), x.cols, 1.0);
     mean_reach_ = std::max(mean_reach_ + options.intercept, 1.0);

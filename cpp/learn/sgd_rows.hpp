@@ -17,16 +17,22 @@ struct DenseRows {
   ConstMatrix<T> x;
   const double* centres;  // this and every vector below is padded with zeros to whole vectors
 
-  // Calls body(j, entries) for each vector of row i.
-  template <class Body>
-  GRAMIAN_INLINE void for_each(Index i, const Body& body) const {
-    const T* const row = x.at(i, 0);
+  // Calls body(j, entries) for each vector of columns, where entries(g) is row g's part of it.
+  template <int Count, class Body>
+  GRAMIAN_INLINE void for_each(const Index* rows, const Body& body) const {
+    const T* row[Count];
+    repeat<Count>([&](int g) { row[g] = x.at(rows[g], 0); });
     const double* const shifts = centres;
     const Index n = x.cols;
     Index j = 0;
-    for (; j + kLanes<double> <= n; j += kLanes<double>)
-      body(j, load_as<double>(row + j) - load(shifts + j));
-    if (j < n) body(j, load_first<double>(row + j, n - j) - load(shifts + j));
+    for (; j + kLanes<double> <= n; j += kLanes<double>) {
+      body(j, [&, shift = load(shifts + j)](int g)
+                  GRAMIAN_INLINE_LAMBDA { return load_as<double>(row[g] + j) - shift; });
+    }
+    if (j == n) return;
+    body(j, [&](int g) GRAMIAN_INLINE_LAMBDA {
+      return load_first<double>(row[g] + j, n - j) - load(shifts + j);
+    });
   }
 
   GRAMIAN_INLINE void prefetch_row(Index i) const {
@@ -36,23 +42,44 @@ struct DenseRows {
   }
   GRAMIAN_INLINE void prefetch_start(Index) const {}
 
-  GRAMIAN_INLINE RowProducts products(Index i, const double* w, const double* rates) const {
-    const bool is_long = x.cols * sizeof(T) > 2048;  // than what prefetch_row asks for
-    V score(0), reach(0), other_score(0), other_reach(0);
-    for_each(i, [&](Index j, V z) GRAMIAN_INLINE_LAMBDA {
-      prefetch(x.at(i, j) + 2048 / sizeof(T) * is_long);
-      score = std::exchange(other_score, mul_add(z, load(w + j), score));
-      reach = std::exchange(other_reach, mul_add(z * z, load(rates + j), reach));
+  // Several rows at a time share their loads of w and of the rates.
+  template <int Count>
+  GRAMIAN_INLINE std::array<RowProducts, Count> products(const Index* rows, const double* w,
+                                                         const double* rates) const {
+    static_assert(Count == 1 || Count == 4);
+    V scores[4] = {V(0), V(0), V(0), V(0)}, reaches[4] = {V(0), V(0), V(0), V(0)};
+    for_each<Count>(rows, [&](Index j, const auto& entries) GRAMIAN_INLINE_LAMBDA {
+      const V coefficients = load(w + j), rate = load(rates + j);
+      repeat<Count>([&](int g) GRAMIAN_INLINE_LAMBDA {
+        const V z = entries(g);
+        scores[g] = mul_add(z, coefficients, scores[g]);
+        reaches[g] = mul_add(z * z, rate, reaches[g]);
+      });
+      // A lone row alternates between two sums, to hide their latency.
+      if (Count == 1) std::swap(scores[0], scores[1]), std::swap(reaches[0], reaches[1]);
     });
-    double sums[4];
-    store_sums(sums, score + other_score, reach + other_reach, V(0), V(0));
-    return {sums[0], sums[1]};
+    double sums[8];
+    if constexpr (Count == 1) {
+      store_sums(sums, scores[0] + scores[1], reaches[0] + reaches[1], V(0), V(0));
+    } else {
+      store_sums(sums, scores[0], reaches[0], scores[1], reaches[1]);
+      store_sums(sums + 4, scores[2], reaches[2], scores[3], reaches[3]);
+    }
+    std::array<RowProducts, Count> found;
+    repeat<Count>([&](int g) { found[g] = {sums[2 * g], sums[2 * g + 1]}; });
+    return found;
   }
 
-  // w += factor rates x
-  GRAMIAN_INLINE void add(Index i, double factor, const double* rates, double* w) const {
-    for_each(i, [&](Index j, V z) GRAMIAN_INLINE_LAMBDA {
-      store(w + j, mul_add(z * load(rates + j), V(factor), load(w + j)));
+  // w += rates Σ factor x
+  template <int Count>
+  GRAMIAN_INLINE void add(const Index* rows, std::array<double, Count> factors, const double* rates,
+                          double* w) const {
+    for_each<Count>(rows, [&](Index j, const auto& entries) GRAMIAN_INLINE_LAMBDA {
+      V sum = entries(0) * factors[0];
+      repeat<Count - 1>([&](int g) GRAMIAN_INLINE_LAMBDA {
+        sum = mul_add(entries(g + 1), V(factors[g + 1]), sum);
+      });
+      store(w + j, mul_add(sum, load(rates + j), load(w + j)));
     });
   }
 
@@ -76,27 +103,47 @@ struct SparseRows {
   }
   GRAMIAN_INLINE void prefetch_start(Index i) const { prefetch(x.starts + i); }
 
-  // Calls body(j, entry) for each stored entry of row i.
+  // Calls body<Count>(columns, entries) for row i, a few stored entries at a time.
   template <class Body>
   GRAMIAN_INLINE void for_each(Index i, const Body& body) const {
     const std::int32_t *at = x.columns + x.starts[i], *const end = x.columns + x.starts[i + 1];
     const double *value = x.values + x.starts[i], *const shifts = centres;
-    for (; shifts && at < end; ++at) body(*at, *value++ - shifts[*at]);
-    for (; at < end; ++at) body(*at, *value++);
+    for (; !shifts && at + 4 <= end; at += 4, value += 4) body.template operator()<4>(at, value);
+    for (; at < end; ++at, ++value) {
+      const double entry = shifts ? *value - shifts[*at] : *value;
+      body.template operator()<1>(at, &entry);
+    }
   }
 
-  GRAMIAN_INLINE RowProducts products(Index i, const double* w, const double* rates) const {
-    RowProducts sums{0, 0};
-    for_each(i, [&](Index j, double z) GRAMIAN_INLINE_LAMBDA {
-      sums.score += z * w[j];
-      sums.reach += z * z * rates[j];
-    });
-    return sums;
+  template <int Count>
+  GRAMIAN_INLINE std::array<RowProducts, Count> products(const Index* rows, const double* w,
+                                                         const double* rates) const {
+    std::array<RowProducts, Count> found;
+    for (int g = 0; g < Count; ++g) {
+      double scores[2] = {}, reaches[2] = {};
+      for_each(rows[g], [&]<int N>(const std::int32_t* at, const double* z) GRAMIAN_INLINE_LAMBDA {
+        repeat<N>([&](int e) GRAMIAN_INLINE_LAMBDA {
+          scores[e % 2] = mul_add(z[e], w[at[e]], scores[e % 2]);
+          reaches[e % 2] = mul_add(z[e] * z[e], rates[at[e]], reaches[e % 2]);
+        });
+      });
+      found[g] = {scores[0] + scores[1], reaches[0] + reaches[1]};
+    }
+    return found;
   }
 
-  GRAMIAN_INLINE void add(Index i, double factor, const double* rates, double* w) const {
-    for_each(i, [=](Index j, double z)
-                    GRAMIAN_INLINE_LAMBDA { w[j] = mul_add(factor * z, rates[j], w[j]); });
+  template <int Count>
+  GRAMIAN_INLINE void add(const Index* rows, std::array<double, Count> factors, const double* rates,
+                          double* w) const {
+    for (int g = 0; g < Count; ++g) {
+      const double factor = factors[g];
+      if (factor == 0) continue;
+      for_each(rows[g], [=]<int N>(const std::int32_t* at, const double* z) GRAMIAN_INLINE_LAMBDA {
+        double moved[N];
+        repeat<N>([&](int e) { moved[e] = mul_add(factor * z[e], rates[at[e]], w[at[e]]); });
+        repeat<N>([&](int e) { w[at[e]] = moved[e]; });
+      });
+    }
   }
 
   template <class Body>

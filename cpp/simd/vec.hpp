@@ -239,6 +239,13 @@ GRAMIAN_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+// Calls body(k) for k in [0, Count), unrolled.
+template <int Count, class Body>
+GRAMIAN_INLINE void repeat(const Body& body) {
+  GRAMIAN_UNROLL
+  for (int k = 0; k < Count; ++k) body(k);
+}
+
 // Calls body.template operator()<n>() for a run-time n in [1, Most].
 template <int Most, class Body>
 GRAMIAN_INLINE void with_constant(Index n, const Body& body) {

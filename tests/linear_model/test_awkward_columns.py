@@ -5,8 +5,19 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.base import is_classifier
 
-from gramian.linear_model import Lasso, LogisticRegression, PoissonRegressor, SGDClassifier
+from gramian.linear_model import (
+    ElasticNet,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    SGDClassifier,
+    SGDRegressor,
+)
 from gramian.svm import LinearSVC, LinearSVR
 
 
@@ -35,15 +46,91 @@ def test_l1_finds_the_duration_between_two_timestamps(model, duration):
     assert_allclose(found, model.fit(z * [1e7, duration], labels).coef_[0, 1] * duration, rtol=0.01)
 
 
+CLASSIFIERS = [
+    LogisticRegression(),
+    LogisticRegression(l1_ratio=1),
+    LinearSVC(),
+    LinearSVC(loss="hinge"),
+    LinearSVC(penalty="l1"),
+]
+REGRESSORS = [Lasso(0.01), ElasticNet(0.01), Ridge(), LinearSVR(), PoissonRegressor(alpha=1e-3)]
+LAYOUTS = {
+    "tall": (300, 3, np.asarray),
+    "wide": (150, 500, np.asarray),
+    "sparse": (600, 4200, scipy.sparse.csr_array),
+}
+
+
+def duration_effects(model, z, y, arrange, spread):
+    """The coefficients of an end time beside its start, and of the duration in its place."""
+    x = z.copy()
+    x[:, 0], x[:, 1] = np.round(spread * (170 + z[:, 0])), np.round(1000 + 300 * z[:, 1])
+    expected = np.atleast_2d(model.fit(arrange(x), y).coef_)[:, 1]
+    x[:, 1] += x[:, 0]
+    return np.atleast_2d(model.fit(arrange(x), y).coef_)[:, 1], expected
+
+
+@pytest.mark.parametrize("spread", [1e8, 1e11])
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("model", CLASSIFIERS + REGRESSORS, ids=repr)
+def test_twins_are_told_apart_below_the_rounding_of_a_gram_matrix(model, layout, spread):
+    rows, columns, arrange = LAYOUTS[layout]
+    z, numbers, labels, counts = data(rows, columns)
+    y = labels if is_classifier(model) else counts if model is REGRESSORS[-1] else numbers
+    assert_allclose(*duration_effects(model, z, y, arrange, spread), rtol=0.02)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_twins_are_told_apart_among_three_classes(l1_ratio, layout):
+    rows, columns, arrange = LAYOUTS[layout]
+    z, numbers, _, _ = data(rows, columns)
+    model, y = LogisticRegression(l1_ratio=l1_ratio), np.digitize(numbers, [-1, 1])
+    found, expected = duration_effects(model, z, y, arrange, 1e7)
+    assert_allclose(np.diff(found), np.diff(expected), rtol=0.02)
+
+
+@pytest.mark.parametrize("sentinel", [999999999, 1e15])
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("model", CLASSIFIERS, ids=repr)
+def test_a_row_far_on_its_own_side_changes_nothing(model, layout, sentinel):
+    rows, columns, arrange = LAYOUTS[layout]
+    z, _, labels, _ = data(rows, columns)
+    row = labels.argmax()
+    expected = model.fit(arrange(np.delete(z, row, 0)), np.delete(labels, row)).coef_[0, :2]
+    z[row, 0] = sentinel
+    assert_allclose(model.fit(arrange(z), labels).coef_[0, :2], expected, rtol=0.02)
+
+
+def test_a_row_far_on_the_wrong_side_pins_its_column():
+    z, _, labels, _ = data(200, 2)
+    z[labels.argmin(), 0] = 999999999
+    assert abs(LogisticRegression().fit(z, labels).coef_[0, 0]) < 1e-6
+
+
+@pytest.mark.parametrize(("layout", "in_target"), [*((k, False) for k in LAYOUTS), ("tall", True)])
+def test_a_wild_value_spoils_only_the_folds_that_see_it(layout, in_target):
+    rows, columns, arrange = LAYOUTS[layout]
+    z, y, _, _ = data(rows, columns)
+    (y if in_target else z[:, 0])[0] = 1e12
+    x, held_out = arrange(z), rows // 5
+    model = Lasso(0.1).fit(x[held_out:], y[held_out:])
+    expected = np.mean((model.predict(x[:held_out]) - y[:held_out]) ** 2)
+    assert_allclose(LassoCV(alphas=[0.1]).fit(x, y).mse_path_[0], expected, rtol=1e-4)
+
+
 @pytest.mark.parametrize(
-    "model", [LinearSVR(), LinearSVC(loss="hinge"), LinearSVC(), LogisticRegression()]
+    ("model", "arrange", "size", "cause"),
+    [
+        (SGDRegressor(penalty=None), np.asarray, 1e-200, "too small"),
+        (SGDRegressor(), np.asarray, 1e200, "too large"),
+        (LinearRegression(), scipy.sparse.csr_array, 1e-200, "too small"),
+    ],
 )
-def test_iterative_solvers_find_it_too(model):
-    z, numbers, labels, _ = data(1500, 400)
-    x, y = as_start_and_end(z, 30), numbers if isinstance(model, LinearSVR) else labels
-    found = np.ravel(model.fit(scipy.sparse.csr_array(x), y).coef_)[1]
-    x[:, 1] -= x[:, 0]
-    assert_allclose(found, np.ravel(model.fit(x, y).coef_)[1], rtol=0.02)
+def test_data_that_cannot_be_squared_is_refused(model, arrange, size, cause):
+    z, y, _, _ = data(200, 2)
+    with pytest.raises(ValueError, match=cause):
+        model.fit(arrange(z * size), y)
 
 
 @pytest.mark.parametrize("sentinel", [99999, 999999999])

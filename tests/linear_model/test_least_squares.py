@@ -40,7 +40,8 @@ def test_the_fit_is_optimal(kind, alpha, positive, intercept, weighted, rng):
     ("kind", "method"),
     [
         ("tall", "cholesky"),
-        ("dependent", "qr"),
+        ("dependent", "pivoted-cholesky"),
+        ("tiny", "qr"),
         ("wide", "dual-cholesky"),
         ("wide dependent", "qr"),
         ("large sparse", "lsqr"),
@@ -175,3 +176,30 @@ def test_a_search_over_a_pipeline_pickles(rng):
     X, y, _ = problem("tiny", rng)
     search = GridSearchCV(make_pipeline(Ridge()), {"ridge__alpha": [1e-3, 1e3]}, cv=2).fit(X, y)
     assert pickle.loads(pickle.dumps(search)).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("arrange", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_one_hot_columns_get_the_shortest_solution_without_qr(arrange, weighted, rng):
+    codes = [np.eye(k)[rng.integers(k, size=20000)] for k in (3, 7, 12)]
+    x = np.column_stack([*codes, 100 * rng.normal(size=20000), np.full(20000, 5.0)])
+    y = x @ rng.normal(size=(x.shape[1], 2)) + rng.normal(size=(20000, 2))
+    weights = rng.uniform(0.5, 2, 20000) if weighted else np.ones(20000)
+    model = LinearRegression().fit(arrange(x), y, weights if weighted else None)
+    centred = [(a - np.average(a, 0, weights)) * np.sqrt(weights)[:, None] for a in (x, y)]
+    expected, _, rank, _ = np.linalg.lstsq(*centred, rcond=1e-10)
+    assert (model.solver_, model.rank_) == ("pivoted-cholesky", rank)
+    assert_allclose(model.coef_, expected.T, atol=1e-10)
+    residuals = (model.predict(x) - y).T
+    assert_allclose(residuals @ weights, 0, atol=1e-7)
+    deviations = np.sqrt(residuals**2 @ weights / (weights.sum() - rank - 1))
+    assert_allclose([table.residual_deviation for table in model.summary()], deviations)
+
+
+def test_lsqr_keeps_its_falling_objective(rng):
+    x, y, _ = problem("large sparse", rng)
+    model = Ridge().fit(x, y)
+    history = model.objective_history_
+    assert len(history) == model.n_iter_[0]
+    assert (np.diff(history) <= 0).all()
+    assert_allclose(history[-1], np.sum((model.predict(x) - y) ** 2) + model.coef_ @ model.coef_)

@@ -36,8 +36,8 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):  # type: ignore[misc]
         The rank of the centred X after a direct method, and its singular values if it is dense.
     solver_ : str
         The method that ran.
-    objective_history_ : ndarray, or a list with one for each target
-        With `positive`.
+    objective_history_ : ndarray, or a list with one for each separate fit
+        After an iterative method. With `positive`, each target is a separate fit.
 
     Examples
     --------
@@ -83,8 +83,8 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):  # type: ignore[misc]
         self.solver_ = found.method
         for name in ("rank_", "singular_", "objective_history_", "_evidence"):
             self.__dict__.pop(name, None)
-        if found.histories:
-            self.objective_history_ = found.histories[0] if y.ndim == 1 else found.histories
+        if len(found.history):
+            self.objective_history_ = found.history
         elif found.diagnosis[0] >= 0:
             self.rank_, singular, triangle, squares = found.diagnosis
             if not isinstance(x, tuple):
@@ -106,7 +106,7 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):  # type: ignore[misc]
         4 observations, residual deviation 0.94868 on 2 degrees of freedom
         """
         check_is_fitted(self, "coef_")
-        if "objective_history_" in vars(self):
+        if "objective_history_" in vars(self) and self.solver_ != "lsqr":
             raise ValueError("summary() does not apply to a fit with positive=True")
         if "_evidence" not in vars(self):
             raise ValueError(

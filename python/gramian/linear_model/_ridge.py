@@ -77,8 +77,8 @@ class _RidgeModel(LinearModel):
         )
         self.solver_, self.n_iter_ = found.method, np.array(found.steps)
         self.__dict__.pop("objective_history_", None)
-        if found.histories:
-            self.objective_history_ = found.histories[0] if len(coef) == 1 else found.histories
+        if len(found.history):
+            self.objective_history_ = found.history
         return self
 
 
@@ -105,8 +105,8 @@ class Ridge(MultiOutputMixin, LinearRegressor, _RidgeModel):  # type: ignore[mis
         The method that ran.
     n_iter_ : ndarray of shape (targets,)
         Ones for a direct method.
-    objective_history_ : ndarray, or a list with one for each target
-        With `positive`.
+    objective_history_ : ndarray, or a list with one for each separate fit
+        After an iterative method. With `positive`, each target is a separate fit.
 
     Examples
     --------

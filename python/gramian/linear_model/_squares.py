@@ -58,7 +58,7 @@ class Solution(NamedTuple):
     outcomes: list[str]
     method: str
     steps: list[int]
-    histories: list[Array] | None = None
+    history: Array | list[Array]  # empty after a direct method
     diagnosis: Any = None
 
 
@@ -85,18 +85,21 @@ def solve_ridge(
     coef, intercept = np.zeros((targets, columns)), np.zeros(targets)
     max_iter = max_iter or 10_000 + 10 * columns
     if not isinstance(alpha, np.ndarray):
-        outcome, method, steps, diagnosis = kernels.fit_ridge(
+        (outcome, method, history), diagnosis = kernels.fit_ridge(
             x, y, weights, fit_intercept, alpha, coef, intercept, tol, max_iter, diagnose
         )
-        return Solution(coef, intercept, [outcome], method, [steps or 1] * targets, None, diagnosis)
-    outcomes, counts, methods = [], np.zeros(targets, dtype=int), set()
+        steps = [len(history) or 1] * targets
+        return Solution(coef, intercept, [outcome], method, steps, history, diagnosis)
+    outcomes, counts, methods, histories = [], np.zeros(targets, dtype=int), set(), []
     for value in np.unique(alpha):
         own = alpha == value
         part = solve_ridge(x, y[:, own], weights, fit_intercept, value, tol, max_iter)
         coef[own], intercept[own], counts[own] = part.coef, part.intercept, part.steps
         outcomes += part.outcomes
         methods.add(part.method)
-    return Solution(coef, intercept, outcomes, ", ".join(sorted(methods)), counts.tolist())
+        histories += [np.asarray(part.history)] if len(part.history) else []
+    method = ", ".join(sorted(methods))
+    return Solution(coef, intercept, outcomes, method, counts.tolist(), histories)
 
 
 def solve_positive_ridge(
@@ -115,11 +118,12 @@ def solve_positive_ridge(
     for target, own in zip(targets, np.broadcast_to(alpha, len(targets)), strict=True):
         problem = kernels.ElasticNet(x, target, weights, fit_intercept, NO_FOLDS, 1)
         paths.append(descent.follow(problem, np.array([own / weight]), 0.0, start))
+    histories = [2 * weight * path.history for path in paths]
     return Solution(
         np.concatenate([path.coef for path in paths]),
         np.concatenate([path.intercept for path in paths]),
         [path.outcome for path in paths],
         paths[0].method,
         [int(path.sweeps[0]) for path in paths],
-        [2 * weight * path.history for path in paths],
+        histories[0] if len(paths) == 1 else histories,
     )

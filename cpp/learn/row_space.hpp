@@ -1,0 +1,28 @@
+// Wide, dense data as X = L Qᵀ, where L is square and Q has orthonormal columns. Coefficients Q v
+// have the length of v and the scores L v.
+#pragma once
+
+#include <optional>
+
+#include "data/samples.hpp"
+#include "factor/qr.hpp"
+
+namespace gramian {
+
+class RowSpace {
+ public:
+  // `means` are subtracted from the columns, if there are any. The model must then have an
+  // intercept.
+  RowSpace(const Samples& x, Values means);
+
+  ConstMatrix<double> coordinates() const { return l_.view(); }
+  void project(ConstMatrix<double> w, Matrix<double> v) const;  // v = Qᵀ w
+  void expand(ConstMatrix<double> v, Matrix<double> w) const;   // w = Q v
+
+ private:
+  ScratchMatrix<double> rows_, l_;
+  Couplings<double> couplings_;
+  std::optional<Reflectors<double>> q_;  // without it, Q is Xᵀ L⁻ᵀ
+};
+
+}  // namespace gramian
