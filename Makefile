@@ -4,8 +4,8 @@ export GRAMIAN_ISAS ?= native
 export GRAMIAN_WERROR ?= OFF
 
 BIN := .venv/bin
-CXX_FILES := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
-SOURCES := $(CXX_FILES) CMakeLists.txt cpp/simd/levels.cmake $(shell find python -type f -not -name '*.pyc')
+CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.hpp')
+SOURCES := $(filter cpp/%,$(CXX_FILES)) CMakeLists.txt cpp/simd/levels.cmake $(shell find python -type f -not -name '*.pyc')
 INSTALLED := .venv/installed-$(GRAMIAN_ISAS)-$(GRAMIAN_WERROR)
 LEVELS = $(BIN)/python -c 'import gramian; print(*gramian.show_config("dicts")["available_instruction_sets"])'
 
@@ -53,3 +53,5 @@ format: install
 
 clean:
 	rm -rf .venv build dist
+
+include $(wildcard tools/*.mk)
