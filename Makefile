@@ -4,12 +4,13 @@ export GRAMIAN_ISAS ?= native
 export GRAMIAN_WERROR ?= OFF
 
 BIN := .venv/bin
+WHEEL_TOOLS := build/wheel-tools
 CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.hpp')
 SOURCES := $(filter cpp/%,$(CXX_FILES)) CMakeLists.txt cpp/simd/levels.cmake $(shell find python -type f -not -name '*.pyc')
 INSTALLED := .venv/installed-$(GRAMIAN_ISAS)-$(GRAMIAN_WERROR)
 LEVELS = $(BIN)/python -c 'import gramian; print(*gramian.show_config("dicts")["available_instruction_sets"])'
 
-.PHONY: install demo test check-all bench lint format clean
+.PHONY: install demo test check-all bench lint format wheel check-wheel clean
 install: $(INSTALLED)
 
 .venv/tools: pyproject.toml
@@ -50,6 +51,23 @@ lint: install
 format: install
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CXX_FILES)
+
+$(WHEEL_TOOLS)/ready:
+	$(PYTHON) -m venv $(WHEEL_TOOLS)
+	$(WHEEL_TOOLS)/bin/pip install --quiet build auditwheel patchelf
+	touch $@
+
+# Linux only. The wheel is built from the sdist, which shows that the sdist is complete.
+wheel: dist/.built
+dist/.built: $(WHEEL_TOOLS)/ready $(SOURCES) pyproject.toml README.md LICENSE $(wildcard licenses/*)
+	rm -rf dist build/unrepaired
+	GRAMIAN_ISAS=all $(WHEEL_TOOLS)/bin/python -m build --outdir build/unrepaired
+	PATH="$(CURDIR)/$(WHEEL_TOOLS)/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	mv build/unrepaired/*.tar.gz dist
+	touch $@
+
+check-wheel: wheel
+	$(WHEEL_TOOLS)/bin/python tools/check_wheel.py dist/*.whl
 
 clean:
 	rm -rf .venv build dist
