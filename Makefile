@@ -68,6 +68,7 @@ dist/.built: $(WHEEL_TOOLS)/ready $(SOURCES) pyproject.toml README.md LICENSE $(
 
 check-wheel: wheel
 	$(WHEEL_TOOLS)/bin/python tools/check_wheel.py dist/*.whl
+	$(WHEEL_TOOLS)/bin/python tools/check_wheel.py --oldest dist/*.whl
 
 clean:
 	rm -rf .venv build dist
