@@ -1,5 +1,8 @@
 #include "bindings/call.hpp"
 
+#include <thread>
+#include <utility>
+
 #include "core/cancellation.hpp"
 #include "drivers/drivers.hpp"
 
@@ -14,17 +17,62 @@ const char* name_of(Verdict::Kind kind) {
   return kNames[kind];
 }
 
+// Set while this thread runs a kernel without the GIL.
+thread_local PyThreadState* suspended = nullptr;
+
+// An exiting interpreter before Python 3.14 ends each thread that asks for the GIL, by unwinding
+// its stack. That aborts the process at the first destructor or `catch (...)` on the way. So the
+// thread sleeps here until the process ends, as it does in later versions.
+void park_if_ended(FunctionRef<void()> action) {
+  struct Guard {
+    bool returned = false;
+    ~Guard() {
+      while (!returned) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } guard;
+  action();
+  guard.returned = true;
+}
+
+void release_gil() { suspended = PyEval_SaveThread(); }
+
+void retake_gil() {
+  park_if_ended([] { PyEval_RestoreThread(std::exchange(suspended, nullptr)); });
+}
+
+// Runs `action` between `before` and `after`, even if it throws.
+void run_between(void (*before)(), FunctionRef<void()> action, void (*after)()) {
+  std::exception_ptr error;
+  before();
+  try {
+    action();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  after();
+  if (error) std::rethrow_exception(error);
+}
+
 }  // namespace
+
+void run_without_gil(FunctionRef<void()> work) { run_between(release_gil, work, retake_gil); }
+
+void call_python(FunctionRef<bool()> call) {
+  const auto checked = [&] {
+    bool succeeded = false;
+    park_if_ended([&] { succeeded = call(); });
+    if (!succeeded) throw py::error_already_set();
+  };
+  if (suspended) return run_between(retake_gil, checked, release_gil);
+  const py::gil_scoped_acquire gil;  // a worker, or a short call from a signal handler
+  checked();
+}
 
 void run_released(double entries, FunctionRef<void()> work) {
   if (entries <= kFewEntries) return work();
-  const auto poll = [] {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  };
-  const py::gil_scoped_release released;
+  const auto poll = [] { call_python([] { return PyErr_CheckSignals() == 0; }); };
   const InterruptScope interrupts(poll);
-  work();
+  run_without_gil(work);
 }
 
 Call::Call(py::handle a_object, int options) : a_operand_(a_object, 2), options_(options) {

@@ -51,6 +51,14 @@ class Call {
   Dtype dtype_ = Dtype::float64;  // of the results: float32 only if A and B both are
 };
 
+// Runs `work` without the GIL. Unlike pybind11's guards, this and `call_python` are safe in a
+// daemon thread while the interpreter exits.
+void run_without_gil(FunctionRef<void()> work);
+
+// From inside a kernel, runs `call` with the GIL. It returns false if it has set a Python error,
+// which is then thrown. It must hold no Python object in a destructor's care.
+void call_python(FunctionRef<bool()> call);
+
 // Runs `work`, without the GIL and open to Ctrl-C unless it touches few entries.
 void run_released(double entries, FunctionRef<void()> work);
 

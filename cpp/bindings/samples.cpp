@@ -105,8 +105,11 @@ Progress make_progress(double tolerance, Index most_iterations, py::handle on_it
   Progress progress{tolerance, most_iterations};
   if (on_iteration.is_none()) return progress;
   progress.on_iteration = [on_iteration](double objective) {
-    const py::gil_scoped_acquire gil;
-    on_iteration(objective);
+    call_python([&] {
+      PyObject* const result = PyObject_CallFunction(on_iteration.ptr(), "d", objective);
+      Py_XDECREF(result);
+      return result != nullptr;
+    });
   };
   return progress;
 }

@@ -68,10 +68,7 @@ py::object update_cholesky(py::handle u_object, py::handle v_object, bool subtra
     return py::none();
   }
   Index done = 0;
-  {
-    const py::gil_scoped_release released;
-    done = drivers::update_cholesky(factor, v.matrix(), subtract);
-  }
+  run_without_gil([&] { done = drivers::update_cholesky(factor, v.matrix(), subtract); });
   return py::int_(done);
 }
 
