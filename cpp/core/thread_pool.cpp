@@ -13,6 +13,7 @@
 #endif
 
 #include "core/cancellation.hpp"
+#include "core/workspace.hpp"
 #include "simd/pause.hpp"
 
 namespace gramian {
@@ -23,6 +24,10 @@ using namespace std::chrono_literals;
 
 // Long enough to bridge the serial steps inside a call, short enough not to fight another pool.
 constexpr auto kWorkerSpin = 60us;
+
+// A worker's stack, arena and heap take up to two thirds of this much address space.
+constexpr Index kRoomForWorker = Index{128} << 20;
+constexpr auto kHiringPause = 1s;
 
 std::atomic<int> thread_limit{1};
 
@@ -63,11 +68,30 @@ class Pool {
   }
 
  private:
+  // Workers join one at a time, and only while there is room to spare, so that under a memory cap
+  // they cannot take what the job itself needs.
   void hire(int wanted) {
+    if (workers_ >= wanted || Clock::now() < next_hiring_) return;
     try {
-      for (; workers_ < wanted; ++workers_) std::thread(&Pool::serve, this, workers_).detach();
+      for (; workers_ < wanted; ++workers_) {
+        ScratchBytes{1, kRoomForWorker};
+        std::thread(&Pool::serve, this, workers_).detach();
+        while (settled_ == workers_) std::this_thread::yield();
+      }
     } catch (const std::exception&) {
       // The system has no more threads to give. Those that we have do the work.
+      next_hiring_ = Clock::now() + kHiringPause;
+    }
+  }
+
+  // Takes a thread's own memory now. glibc ends the process if thread-local storage, which the
+  // first exception needs too, cannot be had when it is first used.
+  void settle() {
+    try {
+      ScratchBytes{0, 0};
+      throw Cancelled{};
+    } catch (...) {
+      ++settled_;
     }
   }
 
@@ -80,6 +104,7 @@ class Pool {
   }
 
   [[noreturn]] void serve(int id) {
+    settle();
     const auto wanted = [&] { return unclaimed_ > 0 && id + 1 < thread_limit; };
     for (;;) {
       if (!spin_for(kWorkerSpin, wanted)) {
@@ -122,6 +147,8 @@ class Pool {
 
   std::atomic<bool> busy_{false};
   int workers_ = 0;
+  std::atomic<int> settled_{0};
+  Clock::time_point next_hiring_;
 
   const FunctionRef<void(Index)>* task_ = nullptr;
   Index count_ = 0;
