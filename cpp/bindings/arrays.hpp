@@ -14,6 +14,10 @@ namespace py = pybind11;
 
 inline constexpr int kMostAxes = 64;  // NumPy's own limit
 
+// An argument that is converted if need be.
+template <class T>
+using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
 // An argument that kernels can read as it lies: a plain, aligned ndarray of a type that they know.
 // Its last `core` axes are a matrix (2), a column (1) or a number (0).
 class Operand {
@@ -84,3 +88,16 @@ class Output : public Stack {
 };
 
 }  // namespace gramian::bindings
+
+// pybind11's own caster hides why a conversion failed, even MemoryError, behind a TypeError.
+template <class T>
+struct pybind11::detail::pyobject_caster<gramian::bindings::Contiguous<T>> {
+  using Array = gramian::bindings::Contiguous<T>;
+  PYBIND11_TYPE_CASTER(Array, handle_type_name<Array>::name);
+
+  bool load(handle source, bool) {
+    value = Array(reinterpret_borrow<object>(source));
+    return true;
+  }
+  static handle cast(const handle& source, return_value_policy, handle) { return source.inc_ref(); }
+};

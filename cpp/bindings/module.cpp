@@ -8,8 +8,13 @@ PYBIND11_MODULE(_gramian, module) {
     try {
       std::rethrow_exception(error);
     } catch (const gramian::OutOfMemory& failure) {
-      const py::str message("Unable to allocate {:,.2f} GiB of working memory");
-      py::set_error(PyExc_MemoryError, message.format(failure.bytes / 0x1p30));
+      const py::str message("Unable to allocate {:,.2f} {} of working memory");
+      const auto [unit, name] = failure.bytes >= 0x1p30   ? std::pair(0x1p30, "GiB")
+                                : failure.bytes >= 0x1p20 ? std::pair(0x1p20, "MiB")
+                                                          : std::pair(0x1p10, "KiB");
+      py::set_error(PyExc_MemoryError, message.format(failure.bytes / unit, name));
+    } catch (const std::bad_alloc&) {
+      py::set_error(PyExc_MemoryError, "Unable to allocate working memory");
     }
   });
   gramian::bindings::bind_runtime(module);

@@ -22,6 +22,20 @@ bool is_canonical(const Samples& x, Index entries) {
   return falls == 0 && (x.entries() == 0 || largest < x.cols);
 }
 
+// A plain cast would wrap a huge index into a valid column.
+Contiguous<std::int32_t> column_numbers(const py::array& given) {
+  if (py::isinstance<Contiguous<std::int32_t>>(given)) return given;
+  const Indices wide(given);
+  Contiguous<std::int32_t> narrow(wide.size());
+  std::transform(wide.data(), wide.data() + wide.size(), narrow.mutable_data(),
+                 [](Index j) { return std::int32_t(std::uint64_t(j) <= INT32_MAX ? j : -1); });
+  return narrow;
+}
+
+bool is_integer_vector(const py::array& a) {
+  return a.ndim() == 1 && (a.dtype().kind() == 'i' || a.dtype().kind() == 'u');
+}
+
 }  // namespace
 
 void require(bool condition, const char* message) {
@@ -34,8 +48,12 @@ SampleArrays::SampleArrays(py::handle x, py::handle sample_weights) {
   };
   if (PyTuple_Check(x.ptr())) {
     const auto parts = py::reinterpret_borrow<py::tuple>(x);
+    require(py::array(parts[0]).ndim() == 1 && is_integer_vector(parts[1]) &&
+                is_integer_vector(parts[2]),
+            "The sparse structure of X is malformed: data, indices and indptr must be vectors, "
+            "the last two of integers.");
     const auto data = hold(Contiguous<double>(parts[0]));
-    const auto at = hold(Contiguous<std::int32_t>(parts[1]));
+    const auto at = hold(column_numbers(parts[1]));
     const auto bounds = hold(Contiguous<Index>(parts[2]));
     rows = std::ssize(bounds) - 1, cols = parts[3].cast<Index>();
     starts = bounds.data(), columns = at.data(), values = data.data();
@@ -43,7 +61,7 @@ SampleArrays::SampleArrays(py::handle x, py::handle sample_weights) {
             "A sparse X may have up to 2³¹ - 1 rows and columns.");
     require(is_canonical(*this, std::min(std::ssize(data), std::ssize(at))),
             "The sparse structure of X is malformed: an index is out of range or out of order, or "
-            "indptr falls.");
+            "indptr falls. After reordering indices in place, set X.has_canonical_format = False.");
   } else {
     const Operand operand(x, 2);
     require(operand && operand.batch_shape().empty(), "X must be a plain, aligned 2-D array.");

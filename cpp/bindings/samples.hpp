@@ -9,9 +9,6 @@
 
 namespace gramian::bindings {
 
-template <class T>
-using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
 using Doubles = Contiguous<double>;
 using Indices = Contiguous<Index>;
 inline constexpr double kLong = 1e9;  // an iterative fit may take long however small its data

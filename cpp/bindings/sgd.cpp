@@ -87,7 +87,7 @@ py::list sgd(py::handle x_object, const py::list& ys, const py::list& run_weight
   run_released(kLong, [&] {
     ColumnSummary columns(x);
     merge_summary(columns, state, p);
-    std::vector<Index> train(x.rows);
+    List<Index> train(x.rows);
     std::iota(train.begin(), train.end(), 0);
     for (const Index i : validation) train[i] = -1;
     std::erase(train, -1);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 
 #include "core/function_ref.hpp"
 
@@ -38,5 +39,10 @@ class CancelScope {
 
 // Throws if the work should stop. It costs a look at the clock: call it every few milliseconds.
 void checkpoint();
+
+// For a loop of short steps: passes a checkpoint at one step in some thousands.
+inline void checkpoint_at(std::int64_t step) {
+  if ((step & 0xfff) == 0xfff) checkpoint();
+}
 
 }  // namespace gramian

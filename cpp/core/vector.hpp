@@ -3,7 +3,7 @@
 #include <new>
 #include <vector>
 
-#include "core/matrix.hpp"
+#include "core/workspace.hpp"
 
 namespace gramian {
 
@@ -16,13 +16,21 @@ struct AlignedAllocator {
   AlignedAllocator() = default;
   template <class U>
   AlignedAllocator(AlignedAllocator<U>) {}
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kAlignment)); }
+  T* allocate(std::size_t n) {
+    void* const bytes = ::operator new(n * sizeof(T), kAlignment, std::nothrow);
+    if (!bytes) throw OutOfMemory(double(n) * sizeof(T));
+    return static_cast<T*>(bytes);
+  }
   void deallocate(T* p, std::size_t) { ::operator delete(p, kAlignment); }
   bool operator==(const AlignedAllocator&) const = default;
 };
 
+// For whatever grows with the data: if memory runs out, the error says how much was needed.
+template <class T>
+using List = std::vector<T, AlignedAllocator<T>>;
+
 // Models keep their state in these, in float64 whatever the data holds.
-using Vector = std::vector<double, AlignedAllocator<double>>;
+using Vector = List<double>;
 using Values = std::span<const double>;
 
 struct Range {

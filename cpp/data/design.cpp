@@ -277,9 +277,9 @@ std::vector<Column> Design::columns(std::span<const Index> chosen, Vector& stora
     starts.assign(x.cols + 2, 0);
     at.resize(x.entries());
     values.resize(x.entries());
-    for (Index e = 0; e < x.entries(); ++e) ++starts[x.columns[e] + 2];
+    for (Index e = 0; e < x.entries(); checkpoint_at(++e)) ++starts[x.columns[e] + 2];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (Index i = 0; i < rows; ++i) {
+    for (Index i = 0; i < rows; checkpoint_at(++i)) {
       for (Index e = x.starts[i]; e < x.starts[i + 1]; ++e) {
         const Index slot = starts[x.columns[e] + 1]++;
         at[slot] = std::int32_t(i);

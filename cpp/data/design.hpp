@@ -76,8 +76,8 @@ class Design {
 
   Vector entries_;  // of Z: the sparse values, or all of a dense one that is small or wide
   struct ByColumns {
-    std::vector<Index> starts;
-    std::vector<std::int32_t> rows;
+    List<Index> starts;
+    List<std::int32_t> rows;
     Vector values;
   };
   mutable ByColumns by_columns_;  // made when first needed

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "blas/rows.hpp"
+#include "core/cancellation.hpp"
 
 namespace gramian {
 namespace {
@@ -65,8 +66,8 @@ void summarize_sparse(const Samples& x, ColumnSummary& summary) {
   struct Column {
     double origin, weight, sum, squares;
   };
-  std::vector<Column> columns(x.cols);
-  for (Index i = 0; i < x.rows; ++i) {
+  List<Column> columns(x.cols);
+  for (Index i = 0; i < x.rows; checkpoint_at(++i)) {
     const double weight = x.weight(i);
     for (Index k = x.starts[i]; k < x.starts[i + 1]; ++k) {
       Column& c = columns[x.columns[k]];

@@ -60,7 +60,7 @@ Suspects sparse_suspects(const Samples& x, const ColumnSummary& summary) {
     sizes.push_back(std::abs(x.values[k * x.entries() / kSampled]));
   const double far = median(sizes) * kWild;
   Suspects suspects;
-  std::vector<Entries*> slots(x.cols);
+  List<Entries*> slots(x.cols);
   for (Index j = 0; j < x.cols; ++j) {
     if (reach(x, summary, j) > far) slots[j] = &suspects[j];
   }

@@ -115,7 +115,7 @@ class DualProblem {
   const Piecewise loss_;
   const double l2_;
   double* const w_;
-  std::vector<Row> rows_;
+  List<Row> rows_;
   Index active_;
   double constant_ = 0, level_ = 0, drift_ = 0, threshold_ = INFINITY;
 };

@@ -31,7 +31,7 @@ class LevelSums {
   }
 
  private:
-  std::vector<Sums> tree_;
+  List<Sums> tree_;
 };
 
 class PairLoss {
@@ -39,6 +39,7 @@ class PairLoss {
   PairLoss(std::span<const Index> levels, std::span<const Index> queries) : items_(levels.size()) {
     for (Index i = 0; i < std::ssize(levels); ++i) items_[i] = {0, i, levels[i]};
     std::stable_sort(items_.begin(), items_.end(), [&](const Item& a, const Item& b) {
+      checkpoint_at(++steps_);
       return std::pair(queries[a.row], a.level) < std::pair(queries[b.row], b.level);
     });
     // Levels are renumbered within each query, so that a small query has a small tree.
@@ -59,7 +60,8 @@ class PairLoss {
     for (const auto& [range, levels] : groups_) {
       const std::span<Item> items(&items_[range.begin], range.size());
       for (Item& item : items) item.score = std::exchange(scores[item.row], 0);
-      std::sort(items.begin(), items.end(), [](const Item& a, const Item& b) {
+      std::sort(items.begin(), items.end(), [&](const Item& a, const Item& b) {
+        checkpoint_at(++steps_);
         return std::pair(a.score, a.row) > std::pair(b.score, b.row);
       });
       const double middle = items[items.size() / 2].score;
@@ -96,6 +98,7 @@ class PairLoss {
     double value = 0;
     auto next = items.begin();
     for (const Item& item : items) {
+      checkpoint_at(++steps_);
       const double edge = item.score - margin;
       for (; next != items.end() && next->score > edge; ++next) near.add(next->level, next->score);
       const auto [count, sum, squares] = near.below(item.level);
@@ -106,8 +109,9 @@ class PairLoss {
     return value;
   }
 
-  std::vector<Item> items_;
-  std::vector<Group> groups_;
+  List<Item> items_;
+  List<Group> groups_;
+  Index steps_ = 0;
 };
 
 }  // namespace

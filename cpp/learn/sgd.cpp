@@ -342,7 +342,7 @@ template <class Rows>
 void run_epochs(Stepper<Rows>&& stepper, std::span<const Index> train,
                 std::span<const Index> validation, const SgdOptions& options, SgdState state,
                 Coefficients model, Progress& progress) {
-  std::vector<Index> order(train.begin(), train.end());
+  List<Index> order(train.begin(), train.end());
   double best = INFINITY;
   progress.outcome = progress.tolerance < 0 ? Outcome::converged : Outcome::out_of_iterations;
   for (Index stale = 0; !progress.exhausted();) {

@@ -5,11 +5,12 @@ structure in the passes that they make anyway. All that is unusual goes to sciki
 which convert it or say what is wrong.
 """
 
-from gramian._data._features import Features, features, is_single, shape_of, take_rows
+from gramian._data._features import Features, as_matrix, features, is_single, shape_of, take_rows
 from gramian._data._targets import class_labels, numeric_targets, sample_weights
 
 __all__ = [
     "Features",
+    "as_matrix",
     "class_labels",
     "features",
     "is_single",

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from gramian import _native
 from gramian._arrays import Array
+from gramian._data._structure import check_indptr, vetted
 
 # A dense matrix, or the data, indices, indptr and number of columns of a CSR one.
 Features: TypeAlias = Array | tuple[Array, Array, Array, int]
@@ -29,10 +30,18 @@ def is_single(given: Any, x: Features) -> bool:
     return (given if isinstance(x, tuple) else x).dtype.type is np.float32
 
 
+def as_matrix(x: Features) -> Any:
+    """Return a dense or a SciPy matrix, which is safe to index by rows."""
+    if not isinstance(x, tuple):
+        return x
+    check_indptr(*x[:3], shape_of(x)[0])
+    return scipy.sparse.csr_array(x[:3], shape=shape_of(x))
+
+
 def take_rows(x: Features, rows: Array) -> Features:
     if not isinstance(x, tuple):
         return x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]
-    part = scipy.sparse.csr_array(x[:3], shape=shape_of(x))[rows]
+    part = as_matrix(x)[rows]
     return part.data, part.indices, part.indptr, x[3]
 
 
@@ -44,17 +53,11 @@ def _is_clean(x: Any) -> bool:
 
 
 def _compressed_rows(x: Any) -> Features:
-    # SciPy's own routines trust the structure, so it is checked before they see it.
-    if not (x.format == "csr" and getattr(x, "_has_canonical_format", False)):
-        if x.format == "coo":
-            x = scipy.sparse.coo_array((x.data, x.coords), shape=x.shape)
-        else:
-            x = type(x)((x.data, x.indices, x.indptr), shape=x.shape)
-            x.check_format()
-        x = x.astype(np.float64, copy=False).tocsr()
-        if not x.has_canonical_format:
-            x = x.copy()
-            x.sum_duplicates()
+    """Convert a matrix that has been vetted."""
+    x = x.astype(np.float64, copy=False).tocsr()
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
     return x.data, x.indices, x.indptr, x.shape[1]
 
 
@@ -72,12 +75,18 @@ def features(estimator: Any, x: Any, *, reset: bool) -> Features:
     is_plain = _is_clean(x) and "feature_names_in_" not in known
     if is_plain and reset:
         known["n_features_in_"] = x.shape[1]
-    elif estimator is None:
+    if is_plain and x.shape[1] == known.get("n_features_in_"):
+        if type(x) is np.ndarray:
+            return x
+        if getattr(x, "_has_canonical_format", False) and len(x.indptr) == x.shape[0] + 1:
+            return x.data, x.indices, x.indptr, x.shape[1]  # Kernels check the rest.
+        return _compressed_rows(vetted(x))
+    if scipy.sparse.issparse(x) and getattr(x, "ndim", 2) == 2:
+        x = vetted(x)
+    if estimator is None:
         x = check_array(x, input_name="X", **_CHECKS)
-    elif not is_plain or x.shape[1] != known.get("n_features_in_"):
+    else:
         x = validate_data(estimator, x, reset=reset, **_CHECKS)
-    if type(x) is np.ndarray and x.flags.aligned and x.dtype in _READABLE:
-        return x
     if scipy.sparse.issparse(x):
         return _compressed_rows(x)
     return np.require(x, x.dtype.type, ["A", "E"])

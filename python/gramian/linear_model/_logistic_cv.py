@@ -6,14 +6,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import sklearn.linear_model
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 from sklearn import get_config
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from gramian._arrays import Array
-from gramian._data import class_labels, features, sample_weights, shape_of
+from gramian._data import as_matrix, class_labels, features, sample_weights, shape_of
 from gramian.linear_model._base import fitting, require_two_classes
 from gramian.linear_model._glm import Objective, Solution, Start, count_outputs
 from gramian.linear_model._logistic import L1_RATIOS, LogisticModel
@@ -119,7 +118,7 @@ class LogisticRegressionCV(LogisticModel):
         weights = self._weigh_classes(classes, numbers, given)
         require_two_classes(classes, numbers, weights)
         for_splitter, for_scorer = self._route("fit", given, params)
-        matrix = csr_array(x[:3], shape=(rows, columns)) if isinstance(x, tuple) else x
+        matrix = as_matrix(x)
         labels = classes[numbers]
         folds = list(
             check_cv(self.cv, labels, classifier=True).split(matrix, labels, **for_splitter)
