@@ -46,6 +46,10 @@ class Factorization(ABC):
     @abstractmethod
     def _slogdet(self) -> tuple[float, float]: ...
 
+    @abstractmethod
+    def _is_whole(self) -> bool:
+        """Whether the parts of the state have types and shapes that fit each other."""
+
     def _apply(self, x: Array, transposed: bool) -> Array:
         return apply_chain(self._chain(), x, transposed)
 
@@ -117,7 +121,14 @@ class Factorization(ABC):
                 f"This {type(self).__name__} was saved in format {state['format']} by a newer "
                 f"Gramian; this one reads formats up to {FORMAT}. Upgrade Gramian to load it"
             )
-        self._adopt(**{name: _owned(state[name]) for name in self._STATE})
+        twin = object.__new__(type(self))
+        twin._adopt(**{name: _owned(state[name]) for name in self._STATE})
+        if not twin._is_whole():
+            raise ValueError(
+                f"The saved state of this {type(self).__name__} is damaged: its parts "
+                f"({', '.join(self._STATE)}) do not fit together"
+            )
+        self.__dict__ = twin.__dict__
 
     def _details(self) -> str:
         return ""
@@ -127,6 +138,20 @@ class Factorization(ABC):
         # Printing must not set off an estimate.
         rcond = f", rcond {self._rcond:.3g}" if "_rcond" in vars(self) else ""
         return f"<{type(self).__name__} of a {m} x {n} {self.dtype} matrix{self._details()}{rcond}>"
+
+
+def is_array(value: Any, *shape: int | None, types: str = "fd") -> bool:
+    """Whether `value` is an array of one of the type codes, and of `shape`, where None is any."""
+    return (
+        isinstance(value, np.ndarray)
+        and value.dtype.char in types
+        and value.ndim == len(shape)
+        and all(size in (None, found) for size, found in zip(shape, value.shape, strict=True))
+    )
+
+
+def is_square(value: Any) -> bool:
+    return is_array(value, None, None) and value.shape[0] == value.shape[1]
 
 
 def _owned(value: Any) -> Any:

@@ -10,10 +10,13 @@ from gramian._arrays import Array
 from gramian._native import kernels
 from gramian._native.flags import OWN_PRECISION
 from gramian._trouble import Finding, raise_first
-from gramian.factor._base import Factorization
+from gramian.factor._base import Factorization, is_array, is_square
 from gramian.factor._condition import doubts, epsilon, is_tame, reciprocal_condition, scaled
 from gramian.factor._inputs import check_finite, finite_columns, one_matrix
 from gramian.factor._operations import Findings, log_product, product, served, solve_upper
+
+# The kernel that updates ignores Ctrl-C, so it gets about this many entries at a time.
+_ENTRIES_AT_ONCE = 50_000_000
 
 
 class Cholesky(Factorization):
@@ -77,8 +80,13 @@ class Cholesky(Factorization):
         with np.errstate(over="ignore"):
             sizes = np.hypot(self._sizes, np.hypot.reduce(v, axis=1, dtype=np.float64))
             check_finite("the updated matrix", np.square(sizes).astype(self.dtype))
-        self._adopt(sizes=sizes)
-        served(kernels.update_cholesky(self._upper, v, False))
+        if v.shape[1] <= _columns_at_once(self._upper):
+            self._adopt(sizes=sizes)
+            _change(self._upper, v, False)
+        else:  # Ctrl-C must not leave half an update.
+            upper = self.upper
+            _change(upper, v, False)
+            self._adopt(upper=upper, sizes=sizes)
         return self
 
     def downdate(self, v: ArrayLike) -> Self:
@@ -93,7 +101,7 @@ class Cholesky(Factorization):
         # The kernel leaves the factor alone only if it is the first column that fails.
         upper = self._upper if v.shape[1] == 1 else self.upper
         self._adopt()
-        if (done := served(kernels.update_cholesky(upper, v, True))) < v.shape[1]:
+        if (done := _change(upper, v, True)) < v.shape[1]:
             raise LinAlgError(
                 f"Matrix would not be positive definite after the downdate by column {done} of v, "
                 "so it is unchanged"
@@ -141,9 +149,7 @@ class Cholesky(Factorization):
         columns, first = self._upper.take(kept, axis=1), dropped[0]
         upper = columns.take(kept, axis=0)
         if first < len(kept):
-            served(
-                kernels.update_cholesky(upper[first:, first:], columns[dropped, first:].T, False)
-            )
+            _change(upper[first:, first:], columns[dropped, first:].T, False)
         self._adopt(upper=upper, sizes=self._sizes[kept])
         return self
 
@@ -163,11 +169,28 @@ class Cholesky(Factorization):
         balanced = scaled(1 / sizes, self._apply, 1 / sizes)
         return doubts(reciprocal_condition(n, balanced, inverse, least=1), eps)
 
+    def _is_whole(self) -> bool:
+        return is_square(self._upper) and is_array(self._sizes, len(self._upper))
+
     def _slogdet(self) -> tuple[float, float]:
         return 1.0, 2 * log_product(self._upper.diagonal())[1]
 
     def _chain(self) -> list[Array]:
         return [self._upper.T, self._upper]
+
+
+def _columns_at_once(upper: Array) -> int:
+    return 1 + _ENTRIES_AT_ONCE // max(upper.size, 1)
+
+
+def _change(upper: Array, v: Array, subtract: bool) -> int:
+    """Add or subtract ``v @ v.T`` in place. Return how many columns went in before one failed."""
+    step = _columns_at_once(upper)
+    for begin in range(0, v.shape[1], step):
+        block = v[:, begin : begin + step]
+        if (done := served(kernels.update_cholesky(upper, block, subtract))) < block.shape[1]:
+            return begin + done
+    return int(v.shape[1])
 
 
 def _factor(a: Array, offset: int = 0) -> Array:

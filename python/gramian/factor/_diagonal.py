@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from gramian._arrays import Array
 from gramian._trouble import Finding, raise_first
-from gramian.factor._base import Factorization
+from gramian.factor._base import Factorization, is_array
 from gramian.factor._condition import epsilon
 from gramian.factor._inputs import check_finite, real_array
 from gramian.factor._operations import log_product
@@ -52,6 +52,9 @@ class Diagonal(Factorization):
 
     def _findings(self) -> list[Finding]:
         return []
+
+    def _is_whole(self) -> bool:
+        return is_array(self._entries, None)
 
     def _slogdet(self) -> tuple[float, float]:
         return log_product(self._entries)

@@ -10,7 +10,7 @@ from gramian._arrays import Array
 from gramian._native import kernels
 from gramian._native.flags import METHODS, OWN_PRECISION, UNKNOWN
 from gramian._trouble import Finding, raise_first
-from gramian.factor._base import Factorization
+from gramian.factor._base import Factorization, is_array, is_square
 from gramian.factor._householder import Householder
 from gramian.factor._inputs import check_finite, one_matrix
 from gramian.factor._operations import Findings, largest, log_product, product, served
@@ -136,6 +136,16 @@ class LU(Factorization):
 
     def _findings(self) -> list[Finding]:
         return [] if self._scaled_rcond is None else [(0, "ill_conditioned", self._scaled_rcond)]
+
+    def _is_whole(self) -> bool:
+        if not is_square(self._packed):
+            return False
+        n = len(self._packed)
+        return (
+            is_array(self._swaps, n, types="ilq")
+            and bool(((self._swaps >= 0) & (self._swaps < n)).all())
+            and (self._method == "lu" if self._matrix is None else is_array(self._matrix, n, n))
+        )
 
     def _slogdet(self) -> tuple[float, float]:
         if self._matrix is None:

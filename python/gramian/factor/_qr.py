@@ -16,7 +16,7 @@ from gramian._arrays import Array
 from gramian._native import kernels
 from gramian._native.flags import OWN_PRECISION
 from gramian._trouble import Finding, raise_first
-from gramian.factor._base import Factorization
+from gramian.factor._base import Factorization, is_array
 from gramian.factor._condition import doubts, epsilon, is_tame, reciprocal_condition
 from gramian.factor._householder import Householder, Stage
 from gramian.factor._inputs import by_columns, check_finite, finite_columns, one_matrix, real_array
@@ -181,6 +181,21 @@ class QR(Factorization):
             return super()._estimate_rcond() if self._square is None else self._square.rcond()
         except LinAlgError:
             return 0.0
+
+    def _is_whole(self) -> bool:
+        if not isinstance(self._stages, list) or not self._stages:
+            return False
+        n, pivots, new = None, 0, 0
+        for packed, tau in self._stages:
+            if not (is_array(packed, None, n) and is_array(tau, min(packed.shape))):
+                return False
+            n, pivots, new = packed.shape[1], len(tau), len(packed) - pivots
+            if new < 0:
+                return False
+        m, n = self.shape
+        return (m > n if self._matrix is None else is_array(self._matrix, m, n)) and (
+            self._recent is None or (len(self._stages) > 1 and is_array(self._recent, new, n))
+        )
 
     def _slogdet(self) -> tuple[float, float]:
         try:

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from gramian._arrays import Array
 from gramian._trouble import Finding
-from gramian.factor._base import Factorization
+from gramian.factor._base import Factorization, is_array
 from gramian.factor._condition import doubts, epsilon, is_tame, norm, probe, scaled
 from gramian.factor._diagonal import Diagonal, lift
 from gramian.factor._inputs import check_finite, finite_columns, real_array
@@ -201,6 +201,14 @@ class Woodbury(Factorization):
         return bool(from_s.sum() + from_z.sum() <= 1000 * self.shape[0] ** 2)
 
     @np.errstate(all="ignore")
+    def _is_whole(self) -> bool:
+        return (
+            isinstance(self._base, Factorization)
+            and self.shape[0] == self.shape[1]
+            and is_array(self._u, self.shape[0], None)
+            and is_array(self._v, *self._u.shape)
+        )
+
     def _slogdet(self) -> tuple[float, float]:
         formula = self._formula
         if formula and (not self._fits_in_memory or self._determinant_is_stable(*formula)):
