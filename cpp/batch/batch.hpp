@@ -41,4 +41,9 @@ inline constexpr double kMostCondition = 1e4;
 void least_squares(const Stack& a, const Stack& b, const Stack& x, const Stack& squared_residuals,
                    const Stack& singular_values, Share share);
 
+// These compute in float64. Vectors may have no columns, and are never more than the values.
+inline constexpr Index kMostJacobiRows = 8;
+void eigh(const Stack& a, Part part, const Stack& values, const Stack& vectors, Share share);
+void svd(const Stack& a, const Stack& u, const Stack& values, const Stack& vt, Share share);
+
 }  // namespace gramian::batch

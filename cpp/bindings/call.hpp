@@ -66,6 +66,7 @@ void bind_runtime(py::module_& module);
 void bind_square(py::module_& module);
 void bind_triangular(py::module_& module);
 void bind_orthogonal(py::module_& module);
+void bind_spectral(py::module_& module);
 void bind_learn(py::module_& module);
 void bind_sgd(py::module_& module);
 void bind_c_api(py::module_& module);

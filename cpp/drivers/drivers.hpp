@@ -70,4 +70,12 @@ struct LeastSquaresResults {
 void least_squares(Job& job, const Stack& a, const Stack& b, std::optional<double> rcond,
                    const LeastSquaresResults& results);
 
+// ---- Spectra. A matrix that is not finite is reported, and its results are NaN.
+
+// Reads the triangle `part`, and skips the `first` smallest values. `vectors` may have no columns.
+void eigh(Job& job, const Stack& a, Part part, Index first, const Stack& values,
+          const Stack& vectors);
+// `u` and `vt` are thin, square or empty.
+void svd(Job& job, const Stack& a, const Stack& u, const Stack& values, const Stack& vt);
+
 }  // namespace gramian::drivers

@@ -6,7 +6,7 @@
 #include "factor/tall_qr.hpp"
 #include "learn/hessian_factor.hpp"
 #include "learn/ridge.hpp"
-#include "spectral/singular_values.hpp"
+#include "spectral/svd.hpp"
 
 namespace gramian::ridge {
 
@@ -40,12 +40,8 @@ inline void load_weighted(const Samples& x, bool intercept, Index first, Matrix<
 }
 
 inline Vector singular_values_of(ConstMatrix<double> m, Index count) {
-  const Index n = std::min(m.rows, m.cols);
-  const ScratchMatrix<double> square(n, n);
-  m.rows == m.cols ? copy<double>(m, square)
-                   : reduce_rows<double>(m.rows > m.cols ? m : m.transposed(), square);
-  Vector values(std::max(count, n));
-  singular_values(square, values.data());
+  Vector values(std::max(count, std::min(m.rows, m.cols)));
+  singular_values(m, values.data());
   values.resize(count);
   return values;
 }

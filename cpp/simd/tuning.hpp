@@ -41,6 +41,18 @@ constexpr Index qr_panel_width(Index n) {
 }
 constexpr Index pivoted_qr_panel_width(Index m, Index n) { return m * n <= 64 * 64 ? 1 : 24; }
 
+// The reductions to tridiagonal and bidiagonal form pay for a panel's width at every column.
+constexpr Index tridiagonal_panel_width(Index n) { return n < 200 ? 8 : n < 1000 ? 16 : 32; }
+constexpr Index bidiagonal_panel_width(Index n) { return n < 500 ? 8 : n < 1500 ? 16 : 24; }
+// The tasks that share one of their passes over this many entries.
+template <Real T>
+constexpr Index reduction_parts(Index entries) {
+  const Index kilobytes = entries * Index(sizeof(T)) >> 10;
+  return kilobytes < 256 ? 1 : kilobytes < 4096 ? 2 : kilobytes < 16384 ? 4 : 16;
+}
+// Divide and conquer leaves blocks of up to this size to the QR algorithm.
+constexpr Index spectral_leaf(bool is_bidiagonal) { return is_bidiagonal ? 11 : 16; }
+
 // Rows that a tall QR reduces at a time: few enough for a leaf to stay in the L1 cache.
 template <Real T>
 constexpr Index tall_block_rows(Index cols) {

@@ -7,7 +7,7 @@
 #include "simd/lanes.hpp"
 #include "solve/minimum_norm.hpp"
 #include "solve/refinement.hpp"
-#include "spectral/singular_values.hpp"
+#include "spectral/svd.hpp"
 
 namespace gramian {
 namespace {
@@ -42,11 +42,7 @@ Verdict solve_tall(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result
 
   const Scratch<double> norms(n);
   measure_columns(r, a, cutoff, norms);
-  {
-    const ScratchMatrix<double> work(n, n);
-    copy<double>(r, work);
-    singular_values(work, result.singular_values);
-  }
+  singular_values(r, result.singular_values);
   double condition = result.singular_values[0] / result.singular_values[n - 1];
   if (!(condition < kWellConditioned)) condition = scaled_condition(r, norms);
   const bool plainly_full = has_plainly_full_rank(condition, n, default_cutoff(a, cutoff));
@@ -77,7 +73,7 @@ Verdict solve_wide(AnyMatrix a, AnyMatrix b, Cutoff cutoff, LeastSquares& result
     fill(result.x.rows_from(m), 0);
     solve(upper(r.view()).transposed(), result.x.top(m));
     q.apply(result.x);
-    singular_values(r, result.singular_values);
+    singular_values(r.view(), result.singular_values);
   }
   // Columns of very different sizes make A look ill-conditioned and cost that formula its digits.
   result.rank = count_above({s, std::size_t(m)}, cutoff.rcond.value_or(1e-5));

@@ -13,8 +13,7 @@
 #include "blas/rows.hpp"
 #include "factor/condition.hpp"
 #include "factor/pivoted_qr.hpp"
-#include "factor/tall_qr.hpp"
-#include "spectral/singular_values.hpp"
+#include "spectral/svd.hpp"
 
 namespace gramian {
 namespace {
@@ -67,10 +66,8 @@ class Basis {
     if (smallest > 10 * std::sqrt(double(r.cols)) * cutoff) return smallest;
 
     // There is no clear gap, so only the singular values can tell.
-    const ScratchMatrix<double> square(r.rows, r.rows);
     const Scratch<double> s(r.rows);
-    reduce_rows<double>(r.transposed(), square);
-    singular_values(square, s.data());
+    singular_values(r.view(), s.data());
     rank = std::count_if(s.begin(), s.begin() + rank, [&](double x) { return x > cutoff * s[0]; });
     return s[rank - 1];
   }

@@ -1,120 +1,147 @@
-// Golub and Kahan's reduction, with one pass over the matrix per step where LAPACK takes two:
-// while a row is in the cache it gets both reflections, and adds its share to the products that
-// the next left reflection needs.
+// Golub and Kahan's reduction, with one pass over the matrix per step where LAPACK takes two. A
+// row's product with the right reflection gives its entry of the next column, so while the row is
+// in the cache it can add its share to the product that the next left reflection needs (Howell,
+// Demmel, Fulton, Hammarling and Marmol).
+//
+// Within a panel the trailing matrix stays as it was, less Σ (u yᵀ + s vᵀ).
 #include "spectral/bidiagonal.hpp"
 
-#include "blas/copy.hpp"
-#include "core/thread_pool.hpp"
-#include "core/workspace.hpp"
+#include "core/cancellation.hpp"
 #include "factor/reflection.hpp"
+#include "simd/tuning.hpp"
 
 namespace gramian {
 namespace {
 
-using V = Vec<double>;
-constexpr double kNegligibleSquare = 1e-280;
+constexpr int kRows = 4;
 
-// One step's update of the trailing rows: A <- (A - u yᵀ)(I - tau v vᵀ). Vectors are indexed as
-// the columns of A are, and y and v are zero to the left of column `first`.
-struct Step {
+// One step's pass over the stored matrix. On entry `s` holds the panel's part of A v, and `column`
+// its part of column `first`. On return s = tau A v, and `column` is the new column `first`.
+template <Real T>
+struct Pass {
+  using V = Vec<T>;
+  ConstMatrix<T> a;
   Index first;
-  const double *y, *v, *pivot;
-  double u_scale, tau, y_dot_v;
+  const T* v;
+  T tau, *s, *column;
 
-  // `column` holds u / u_scale on entry and the new first column x on return. Adds Aᵀx to z.
-  // The first trailing row is the next pivot row, which takes no part in z.
-  template <int Count>
-  GRAMIAN_INLINE void update(Matrix<double> rows, double* column, double* z) const {
-    const Index begin = round_down(first, kLanes<double>), stride = rows.row_stride;
-    V sums[4] = {V(0), V(0), V(0), V(0)};
-    for_each_vector<double>(begin, rows.cols, [&](Index j, auto lanes) GRAMIAN_INLINE_LAMBDA {
-      GRAMIAN_UNROLL
-      for (int i = 0; i < Count; ++i) {
-        sums[i] = mul_add(lanes.load(rows.data + i * stride + j), lanes.load(v + j), sums[i]);
-      }
-    });
-    double u[Count], s[4], x[Count];
-    store_sums(s, sums[0], sums[1], sums[2], sums[3]);
-    GRAMIAN_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      u[i] = u_scale * column[i];
-      s[i] = tau * neg_mul_add(u[i], y_dot_v, s[i]);
-      column[i] = x[i] = neg_mul_add(u[i], y[first], rows(i, first)) - s[i];
-    }
-    if (column == pivot) x[0] = 0;
-    double* const data = rows.data;
-    for_each_vector<double>(
-        begin, rows.cols, [&, y = y, v = v](Index j, auto lanes) GRAMIAN_INLINE_LAMBDA {
-          const V y_part = lanes.load(y + j), v_part = lanes.load(v + j);
-          V sum = lanes.load(z + j), entries[Count];
-          GRAMIAN_UNROLL
-          for (int i = 0; i < Count; ++i) {
-            entries[i] = neg_mul_add(V(u[i]), y_part, lanes.load(data + i * stride + j));
-            entries[i] = neg_mul_add(V(s[i]), v_part, entries[i]);
-            sum = mul_add(V(x[i]), entries[i], sum);
-          }
-          GRAMIAN_UNROLL
-          for (int i = 0; i < Count; ++i) lanes.store(data + i * stride + j, entries[i]);
-          lanes.store(z + j, sum);
+  // Sets z to the product of these rows with their entries of the new column. Each group's products
+  // with v run beside the last group's additions to z, so that memory never rests.
+  void run(Index begin, Index end, T* z) const {
+    const Index left = round_down(first, kLanes<T>), stride = a.row_stride;
+    std::fill(z + left, z + a.cols, T{0});
+    const T* earlier = a.at(begin, 0);
+    V weights[kRows] = {V(0), V(0), V(0), V(0)};
+    for (Index count = begin; count <= end; count += kRows) {
+      // Going back and forth starts each pass on what the last one left in the cache.
+      const Index i = first % 2 ? count : begin + end - kRows - count;
+      const T* const rows = count < end ? a.at(i, 0) : earlier;
+      V dots[kRows] = {V(0), V(0), V(0), V(0)};
+      for (Index j = left; j < a.cols; j += kLanes<T>) {
+        const V v_part = load(v + j);
+        V sum = load(z + j);
+        repeat<kRows>([&](int r) GRAMIAN_INLINE_LAMBDA {
+          dots[r] = mul_add(load(rows + r * stride + j), v_part, dots[r]);
+          sum = mul_add(load(earlier + r * stride + j), weights[r], sum);
         });
+        store(z + j, sum);
+      }
+      if (count == end) break;
+      T sums[kRows];
+      store_sums(sums, dots[0], dots[1], dots[2], dots[3]);
+      repeat<kRows>([&](int r) GRAMIAN_INLINE_LAMBDA {
+        s[i + r] = tau * (sums[r] - s[i + r]);
+        column[i + r] = rows[r * stride + first] - column[i + r] - s[i + r];
+        // The next pivot row takes no part in z, nor do those above it.
+        weights[r] = V(i + r > first ? column[i + r] : 0);
+      });
+      earlier = rows;
+    }
   }
 
-  void update_all(Matrix<double> rows, double* column, double* z) const {
-    std::fill(z + round_down(first, kLanes<double>), z + rows.cols, 0.0);
-    Index i = 0;
-    for (; i + 4 <= rows.rows; i += 4) update<4>(rows.rows_from(i), column + i, z);
-    if (i == rows.rows) return;
-    with_constant<3>(rows.rows - i,
-                     [&]<int Count>() { update<Count>(rows.rows_from(i), column + i, z); });
+  // Row 0 of `shares` gets z.
+  void run(Matrix<T> shares) const {
+    const Index begin = round_down(first, kRows), rest = a.cols - first;
+    const Index parts = tuning::reduction_parts<T>((a.rows - begin) * rest);
+    const Index height = round_up(ceil_div(a.rows - begin, parts), kRows);
+    parallel_ranges(
+        a.rows - begin, height, parts > 1 ? kParallelWork : 0,
+        [&](Index top, Index end) { run(begin + top, begin + end, shares.at(top / height, 0)); });
+    for (Index k = 1; begin + k * height < a.rows; ++k)
+      add_scaled(shares.at(0, first), shares.at(k, first), rest, T{1});
   }
 };
 
 }  // namespace
 
-void reduce_to_bidiagonal(Matrix<double> a, double* diagonal, double* superdiagonal) {
-  constexpr Index kMostParts = 8;
-  const Index n = a.rows;
-  const Scratch<double> x(n), y(n, 0), v(n, 0);
-  const ScratchMatrix<double> shares(kMostParts, n);
-  double* const z = shares.data;
+template <Real T>
+void reduce_to_bidiagonal(const PaddedMatrix<T>& padded, double* diagonal, double* superdiagonal,
+                          T* left_taus, T* right_taus) {
+  const Matrix<T> a = padded.entries, whole = padded.whole;
+  const Index m = a.rows, n = a.cols, width = tuning::bidiagonal_panel_width(n);
+  // The rows u₀, s₀, u₁, s₁, ... and y₀, v₀, y₁, v₁, ...
+  const ScratchMatrix<T> lefts(2 * width, whole.rows), rights(2 * width, whole.cols);
+  const ScratchMatrix<T> shares(tuning::reduction_parts<T>(whole.size()), whole.cols);
+  const Scratch<T> column(whole.rows, 0), overlaps(2 * width);
+  fill<T>(lefts, 0);
+  fill<T>(rights, 0);
 
-  // z is the product of the rows below k with their entries of column k, which x holds.
-  fill(shares.row(0), 0);
-  copy(a.col(0), x.column());
-  for (Index i = 1; i < n; ++i) add_scaled(z, a.at(i, 0), n, x[i]);
+  // z is the product of the rows below k with their entries of column k.
+  const Matrix<T> x = column.column().top(m), z = shares.row(0).left(n).transposed();
+  copy(a.col(0), x);
+  multiply(z, a.rows_from(1).transposed(), x.rows_from(1));
 
-  for (Index k = 0; k + 1 < n; ++k) {
-    const Index first = k + 1, rest = n - first;
-    const double squares = dot(&x[first], &x[first], rest);
-    const auto left = squares > kNegligibleSquare ? Reflection<double>::of(x[k], squares)
-                                                  : Reflection<double>{x[k], 0, 0};
-    diagonal[k] = left.beta;
-    y[k] = v[k] = 0;
-    const double* const row = a.at(k, 0);
-    for (Index j = first; j < n; ++j) {
-      y[j] = left.tau * mul_add(left.scale, z[j], row[j]);
-      v[j] = row[j] - y[j];
+  for (Index begin = 0; begin < n; begin += width, checkpoint()) {
+    const Index end = std::min(begin + width, n);
+    for (Index k = begin; k < end; ++k) {
+      const Index held = 2 * (k - begin), first = k + 1, rest = n - first;
+      T *const u = lefts.at(held, 0), *const s = lefts.at(held + 1, 0);
+      T *const y = rights.at(held, 0), *const v = rights.at(held + 1, 0);
+      const T squares = dot(column.data() + first, column.data() + first, m - first);
+      const auto left = squares > kSafeMin<T> ? Reflection<T>::of(column[k], squares)
+                                              : Reflection<T>{column[k], 0, 0};
+      diagonal[k] = left.beta, left_taus[k] = left.tau;
+      for (Index i = first; i < m; ++i) u[i] = column[i] * left.scale;
+      if (rest == 0) break;
+
+      const auto left_part = [&](Index count, Index from) {
+        return lefts.block(0, from, count, m - from);
+      };
+      const auto right_part = [&](Index count) { return rights.block(0, first, count, rest); };
+      T* const row = a.at(k, 0);
+      if (held > 0) {
+        subtract_product(column_view(row + first, rest), right_part(held).transposed(),
+                         lefts.block(0, k, held, 1));
+      }
+      for (Index j = first; j < n; ++j)
+        row[j] -= y[j] = left.tau * mul_add(left.scale, z.data[j], row[j]);
+      const Reflection<T> right = make_reflection(row + first, rest);
+      superdiagonal[k] = right.beta, right_taus[k] = right.tau;
+      std::fill(v + round_down(first, kLanes<T>), v + first, T{0});
+      std::copy_n(row + first, rest, v + first);
+
+      const Matrix<T> small = overlaps.column().top(held + 2),
+                      below = left_part(held + 1, first).transposed();
+      multiply(small.top(held + 1), right_part(held + 1), column_view(v + first, rest));
+      multiply(column_view(s + first, m - first), below, small.top(held + 1));
+      multiply(x.rows_from(first), below, right_part(held + 1).col(0));
+      Pass<T>{whole, first, v, right.tau, s, column.data()}.run(shares);
+      multiply(small, left_part(held + 2, first + 1), x.rows_from(first + 1));
+      subtract_product(z.rows_from(first), right_part(held + 2).transposed(), small);
     }
-    const auto right = make_reflection(&v[first], rest);
-    superdiagonal[k] = right.beta;
 
-    const Step step{first,
-                    y.data(),
-                    v.data(),
-                    &x[first],
-                    left.scale,
-                    right.tau,
-                    dot(&y[first], &v[first], rest)};
-    const Index parts = rest < 256 ? 1 : rest < 1024 ? 2 : kMostParts;
-    const Index height = round_up(ceil_div(rest, parts), 4);
-    parallel_ranges(rest, height, parts > 1 ? kParallelWork : 0, [&](Index begin, Index end) {
-      step.update_all(a.row_range(first + begin, first + end), &x[first + begin],
-                      shares.at(begin / height, 0));
-    });
-    for (Index part = 1; part * height < rest; ++part)
-      add_scaled(z + first, shares.at(part, first), rest, 1.0);
+    const Matrix<T> vectors{lefts.data, m, end - begin, 1, 2 * lefts.row_stride};
+    for (Index i = begin + 1; i < end; ++i) {
+      for (Index j = begin; j < i; ++j) a(i, j) = vectors(i, j - begin);
+    }
+    copy(vectors.rows_from(end), a.rows_from(end).col_range(begin, end));
+    if (end < n)
+      subtract_product(a.corner(end), lefts.col_range(end, m).transposed(),
+                       rights.col_range(end, n));
   }
-  diagonal[n - 1] = x[n - 1];
 }
+
+template void reduce_to_bidiagonal(const PaddedMatrix<float>&, double*, double*, float*, float*);
+template void reduce_to_bidiagonal(const PaddedMatrix<double>&, double*, double*, double*, double*);
 
 }  // namespace gramian

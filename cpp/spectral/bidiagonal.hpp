@@ -1,15 +1,14 @@
+// A = Q B Pᵀ with B upper bidiagonal, by Householder reflections from both sides.
 #pragma once
 
-#include "core/matrix.hpp"
+#include "spectral/padded.hpp"
 
 namespace gramian {
 
-// The diagonal and superdiagonal of an upper bidiagonal matrix with the same singular values as
-// the square, row-major `a`, whose largest entry must be near 1. `a` is destroyed.
-void reduce_to_bidiagonal(Matrix<double> a, double* diagonal, double* superdiagonal);
-
-// The singular values of that bidiagonal matrix, largest first.
-void bidiagonal_singular_values(std::span<const double> diagonal, const double* superdiagonal,
-                                double* values);
+// For a matrix that is not wide. As in LAPACK, Q's vectors are left below the diagonal and P's to
+// the right of the superdiagonal.
+template <Real T>
+void reduce_to_bidiagonal(const PaddedMatrix<T>& a, double* diagonal, double* superdiagonal,
+                          T* left_taus, T* right_taus);
 
 }  // namespace gramian

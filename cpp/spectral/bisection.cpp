@@ -1,11 +1,11 @@
 // Singular values of a bidiagonal matrix by bisection, one per lane. The number of them below a
 // shift is the number of negative pivots in BᵀB - shift² I, which the differential form of the
-// recurrence gets to high relative accuracy (Fernando and Parlett). Halving the bit patterns of
-// the bounds, not their values, finds tiny values as quickly and as accurately as large ones.
+// recurrence gets to high relative accuracy (Fernando and Parlett).
+#include "spectral/bisection.hpp"
+
 #include "core/thread_pool.hpp"
 #include "core/workspace.hpp"
-#include "simd/vec.hpp"
-#include "spectral/bidiagonal.hpp"
+#include "simd/halfway.hpp"
 
 namespace gramian {
 namespace {
@@ -15,12 +15,6 @@ constexpr int kInterleaved = 4;       // recurrences that share the wait for a d
 constexpr double kLowest = 0x1p-960;  // squares below this count as zero
 constexpr double kHighest = 0x1p64;
 constexpr int kHalvings = 62;  // there are 2^62 numbers between the two
-
-GRAMIAN_INLINE V halfway(V low, V high) {
-  using xsimd::bitwise_cast;
-  return bitwise_cast<double>(
-      (bitwise_cast<std::uint64_t>(low) + bitwise_cast<std::uint64_t>(high)) >> 1);
-}
 
 // Finds values[0 ... Count * lanes), of which the first has `below` smaller ones.
 template <int Count>
@@ -60,22 +54,22 @@ void bisect(std::span<const double> q, const double* e, Index below, double* val
 
 }  // namespace
 
-void bidiagonal_singular_values(std::span<const double> diagonal, const double* superdiagonal,
-                                double* values) {
+void bisect_smallest(Values diagonal, const double* superdiagonal, std::span<double> values) {
+  if (values.empty()) return;
   constexpr Index kGroup = kInterleaved * kLanes<double>;
-  const Index n = std::ssize(diagonal);
+  const Index n = std::ssize(diagonal), count = std::ssize(values);
   const Scratch<double> q(n), e(n, 1);
   for (Index i = 0; i < n; ++i) q[i] = diagonal[i] * diagonal[i];
   // A zero would turn an infinite ratio into NaN.
   for (Index i = 0; i + 1 < n; ++i)
     e[i] = std::max(superdiagonal[i] * superdiagonal[i], kLowest / 1e18);
 
-  parallel_ranges(n, kGroup, 1000.0 * double(n) * double(n), [&](Index begin, Index end) {
+  parallel_ranges(count, kGroup, 1000.0 * double(count) * double(n), [&](Index begin, Index end) {
     double found[kGroup];
     with_constant<kInterleaved>(ceil_div(end - begin, kLanes<double>), [&]<int Count>() {
-      bisect<Count>(q, e.data(), n - 1 - begin, found);
+      bisect<Count>(q, e.data(), count - 1 - begin, found);
     });
-    std::copy_n(found, end - begin, values + begin);
+    std::copy_n(found, end - begin, &values[begin]);
   });
 }
 

@@ -89,6 +89,18 @@ def apply_q(
 # x, squared residuals (NaN below full rank), rank, singular values. Where `rcond` lowers the rank,
 # x is left to solve_truncated. OWN_PRECISION makes the default cutoff at least float32's eps for
 # float32 input. Findings: non_finite.
+def eigh(
+    a: object,
+    lower: bool,
+    with_vectors: bool,
+    subset: tuple[int, int] | None,
+    options: int,
+    on_trouble: _OnTrouble,
+    /,
+) -> Any: ...
+def svd(
+    a: object, with_vectors: bool, full: bool, options: int, on_trouble: _OnTrouble, /
+) -> Any: ...
 def lstsq(
     a: object, b: object, rcond: float | None, options: int, on_trouble: _OnTrouble, /
 ) -> tuple[Array, Array, Any, Array] | None: ...

@@ -1,0 +1,75 @@
+#include "spectral/eigh.hpp"
+
+#include "factor/qr.hpp"
+#include "spectral/divide.hpp"
+#include "spectral/ordering.hpp"
+#include "spectral/signs.hpp"
+#include "spectral/tridiagonal.hpp"
+
+namespace gramian {
+namespace {
+
+// Beyond this, the QR algorithm's vectors take longer than all the rest.
+constexpr Index kLargestGraded = 200;
+
+// The covariance of columns in very different units has small eigenvalues that its entries
+// determine well. They survive if the large rows are reduced first, so this puts those first.
+template <Real T>
+bool sort_if_graded(Matrix<T> a, std::span<Index> order) {
+  const Index n = a.rows;
+  const Scratch<double> sizes(n);
+  double least = INFINITY;
+  for (Index i = 0; i < n; ++i) {
+    if (a(i, i) < 0) return false;
+    if ((sizes[i] = a(i, i)) > 0) least = std::min(least, sizes[i]);
+  }
+  if (!(least < std::sqrt(kEpsilon<T>) * max_abs(sizes.data(), n))) return false;
+  rank_by(sizes, true, order);
+  const ScratchMatrix<T> full(n, n);
+  copy<T>(a, full);
+  mirror_lower(full.transposed());
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = i; j < n; ++j) a(i, j) = full(order[i], order[j]);
+  }
+  return true;
+}
+
+}  // namespace
+
+template <Real T>
+bool eigh(AnyMatrix a, Part part, Index first, std::span<double> values, Matrix<T> vectors) {
+  const Index n = a.rows, count = std::ssize(values);
+  if (n == 0) return true;
+  const PaddedMatrix<T> work(n, n);
+  const std::optional<T> factor = work.load(part == Part::upper ? a : a.transposed(), Part::upper);
+  if (!factor) return false;
+  const Scratch<Index> variables(n), order(n);
+  const bool is_graded =
+      (vectors.empty() || n <= kLargestGraded) && sort_if_graded(work.entries, variables);
+  const Scratch<double> d(n), e(n, 0);
+  const Scratch<T> taus(n);
+  reduce_to_tridiagonal(work, d.data(), e.data(), taus.data());
+
+  const ScratchMatrix<T> basis(vectors.empty() ? 0 : n, n);
+  vectors.empty()
+      ? tridiagonal_eigenvalues(d, e.data(), is_graded)
+      : tridiagonal_eigenvectors<T>(d, e.data(), basis, {first, first + count}, is_graded);
+  rank_by(d, false, order);
+  for (Index k = 0; k < count; ++k) values[k] = d[order[first + k]] / *factor;
+  if (vectors.empty()) return true;
+
+  const Matrix<T> found = is_graded ? basis.left(count) : vectors;
+  rows_to_columns<T>(basis, order.subspan(first, count), vectors);
+  if (is_graded) copy(vectors, found);
+  if (n > 2)
+    apply_packed_q<T>(work.entries.cols_from(1).transposed(), taus.first(n - 2), found.rows_from(1),
+                      Transpose::no);
+  for (Index i = 0; is_graded && i < n; ++i) copy(found.row(i), vectors.row(variables[i]));
+  orient(vectors, {});
+  return true;
+}
+
+template bool eigh(AnyMatrix, Part, Index, std::span<double>, Matrix<float>);
+template bool eigh(AnyMatrix, Part, Index, std::span<double>, Matrix<double>);
+
+}  // namespace gramian

@@ -1,0 +1,20 @@
+// The implicit QR algorithm, for small matrices and graded ones: where entries shrink down the
+// diagonal, it finds small values as accurately as large ones.
+//
+// The values replace `d`, in no order, and `e` is destroyed. Rotations are applied to the rows of
+// the bases. Both return false if they run out of iterations.
+#pragma once
+
+#include "core/matrix.hpp"
+
+namespace gramian {
+
+template <Real T>
+bool iterate_tridiagonal(std::span<double> d, double* e, Matrix<T> basis);
+
+// If `right` has a row to spare, the matrix has a column to spare, and that row gets its null
+// vector.
+template <Real T>
+bool iterate_bidiagonal(std::span<double> d, double* e, Matrix<T> left, Matrix<T> right);
+
+}  // namespace gramian
