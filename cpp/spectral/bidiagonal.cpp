@@ -7,16 +7,17 @@
 #include "spectral/bidiagonal.hpp"
 
 #include "core/cancellation.hpp"
-#include "factor/reflection.hpp"
 #include "simd/tuning.hpp"
+#include "spectral/panel.hpp"
 
 namespace gramian {
 namespace {
 
 constexpr int kRows = 4;
 
-// One step's pass over the stored matrix. On entry `s` holds the panel's part of A v, and `column`
-// its part of column `first`. On return s = tau A v, and `column` is the new column `first`.
+// One step's pass over the stored matrix. On entry `s` holds the panel's change to A v, and
+// `column` its change to column `first`. On return s = tau A v, and `column` is the new column
+// `first`.
 template <Real T>
 struct Pass {
   using V = Vec<T>;
@@ -50,8 +51,8 @@ struct Pass {
       T sums[kRows];
       store_sums(sums, dots[0], dots[1], dots[2], dots[3]);
       repeat<kRows>([&](int r) GRAMIAN_INLINE_LAMBDA {
-        s[i + r] = tau * (sums[r] - s[i + r]);
-        column[i + r] = rows[r * stride + first] - column[i + r] - s[i + r];
+        s[i + r] = tau * (sums[r] + s[i + r]);
+        column[i + r] = rows[r * stride + first] + column[i + r] - s[i + r];
         // The next pivot row takes no part in z, nor do those above it.
         weights[r] = V(i + r > first ? column[i + r] : 0);
       });
@@ -87,49 +88,43 @@ void reduce_to_bidiagonal(const PaddedMatrix<T>& padded, double* diagonal, doubl
   fill<T>(rights, 0);
 
   // z is the product of the rows below k with their entries of column k.
-  const Matrix<T> x = column.column().top(m), z = shares.row(0).left(n).transposed();
-  copy(a.col(0), x);
-  multiply(z, a.rows_from(1).transposed(), x.rows_from(1));
+  T *const x = column.data(), *const z = shares.data;
+  copy(a.col(0), column_view(x, m));
+  multiply(column_view(z, whole.cols), whole.rows_from(1).transposed(),
+           column.column().rows_from(1));
+  const auto zeros = [](Index) { return Vec<T>(0); };
 
   for (Index begin = 0; begin < n; begin += width, checkpoint()) {
     const Index end = std::min(begin + width, n);
     for (Index k = begin; k < end; ++k) {
-      const Index held = 2 * (k - begin), first = k + 1, rest = n - first;
+      const Index held = 2 * (k - begin), first = k + 1;
       T *const u = lefts.at(held, 0), *const s = lefts.at(held + 1, 0);
       T *const y = rights.at(held, 0), *const v = rights.at(held + 1, 0);
-      const T squares = dot(column.data() + first, column.data() + first, m - first);
-      const auto left = squares > kSafeMin<T> ? Reflection<T>::of(column[k], squares)
-                                              : Reflection<T>{column[k], 0, 0};
+      const Reflection<T> left = reflect_from(x, k, whole.rows, u);
       diagonal[k] = left.beta, left_taus[k] = left.tau;
-      for (Index i = first; i < m; ++i) u[i] = column[i] * left.scale;
-      if (rest == 0) break;
+      if (first == n) break;
 
-      const auto left_part = [&](Index count, Index from) {
-        return lefts.block(0, from, count, m - from);
-      };
-      const auto right_part = [&](Index count) { return rights.block(0, first, count, rest); };
-      T* const row = a.at(k, 0);
-      if (held > 0) {
-        subtract_product(column_view(row + first, rest), right_part(held).transposed(),
-                         lefts.block(0, k, held, 1));
+      subtract_rows(v, entries_of(a.at(k, 0)), rights.top(held), lefts.at(0, k), lefts.row_stride,
+                    first);
+      for (Index j = round_down(first, kLanes<T>); j < whole.cols; j += kLanes<T>) {
+        const Vec<T> row = load(v + j),
+                     change = mul_add(load(z + j), Vec<T>(left.scale), row) * left.tau;
+        store(y + j, change), store(v + j, row - change);
       }
-      for (Index j = first; j < n; ++j)
-        row[j] -= y[j] = left.tau * mul_add(left.scale, z.data[j], row[j]);
-      const Reflection<T> right = make_reflection(row + first, rest);
+      const Reflection<T> right = reflect_from(v, first, whole.cols, v);
       superdiagonal[k] = right.beta, right_taus[k] = right.tau;
-      std::fill(v + round_down(first, kLanes<T>), v + first, T{0});
-      std::copy_n(row + first, rest, v + first);
 
-      const Matrix<T> small = overlaps.column().top(held + 2),
-                      below = left_part(held + 1, first).transposed();
-      multiply(small.top(held + 1), right_part(held + 1), column_view(v + first, rest));
-      multiply(column_view(s + first, m - first), below, small.top(held + 1));
-      multiply(x.rows_from(first), below, right_part(held + 1).col(0));
-      Pass<T>{whole, first, v, right.tau, s, column.data()}.run(shares);
-      multiply(small, left_part(held + 2, first + 1), x.rows_from(first + 1));
-      subtract_product(z.rows_from(first), right_part(held + 2).transposed(), small);
+      dot_rows(overlaps.data(), rights.top(held + 1), v, first);
+      subtract_rows(s, zeros, lefts.top(held + 1), overlaps.data(), 1, first);
+      subtract_rows(x, zeros, lefts.top(held + 1), rights.at(0, first), rights.row_stride, first);
+      Pass<T>{whole, first, v, right.tau, s, x}.run(shares);
+      dot_rows(overlaps.data(), lefts.top(held + 2), x, first + 1);
+      subtract_rows(z, entries_of(z), rights.top(held + 2), overlaps.data(), 1, first);
     }
 
+    for (Index k = begin; k < std::min(end, n - 1); ++k)
+      std::copy(rights.at(2 * (k - begin) + 1, k + 1), rights.at(2 * (k - begin) + 1, n),
+                a.at(k, k + 1));
     const Matrix<T> vectors{lefts.data, m, end - begin, 1, 2 * lefts.row_stride};
     for (Index i = begin + 1; i < end; ++i) {
       for (Index j = begin; j < i; ++j) a(i, j) = vectors(i, j - begin);

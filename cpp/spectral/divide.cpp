@@ -15,7 +15,7 @@ namespace {
 template <Real T>
 class Divider {
  public:
-  Divider(std::span<double> d, const double* e, Matrix<T> left, Matrix<T> right, bool is_singular,
+  Divider(std::span<double> d, const double* e, Basis<T> left, Basis<T> right, bool is_singular,
           bool ends_only)
       : d_(d),
         e_(e),
@@ -26,7 +26,7 @@ class Divider {
 
   void run(Range wanted, bool is_graded) const {
     const Range whole{0, std::ssize(d_)};
-    if (!ends_only_) fill(right_, 0), fill(left_, 0);
+    if (!ends_only_) fill(right_.rows, 0), fill(left_.rows, 0);
     if (is_graded && iterate(whole)) return;
     if (whole.size() < 64 || available_threads() == 1) return solve(whole, wanted);
     solve_in_parallel(whole, available_threads(), wanted);
@@ -40,12 +40,11 @@ class Divider {
   }
   // Every bidiagonal block but the last has one more column than rows.
   Index columns(Range r) const { return r.size() + (is_singular_ && r.end < std::ssize(d_)); }
-  Matrix<T> right_of(Range r) const {
-    return ends_only_ ? right_.block(r.begin, 0, columns(r), 2)
-                      : right_.block(r.begin, r.begin, columns(r), columns(r));
+  Matrix<T> right_part(Matrix<T> all, Range r) const {
+    return all.block(r.begin, ends_only_ ? 0 : r.begin, columns(r), ends_only_ ? 2 : columns(r));
   }
-  Matrix<T> left_of(Range r) const {
-    return left_.empty() ? Matrix<T>{} : left_.block(r.begin, r.begin, r.size(), r.size());
+  Matrix<T> left_part(Matrix<T> all, Range r) const {
+    return all.empty() ? all : all.block(r.begin, r.begin, r.size(), r.size());
   }
 
   void solve(Range r, Range wanted) const {
@@ -83,7 +82,7 @@ class Divider {
   // fail, since they keep each root in a bracket.
   bool iterate(Range r) const {
     const Index n = r.size();
-    const Matrix<T> right = right_of(r), left = left_of(r);
+    const Matrix<T> right = right_part(right_.rows, r), left = left_part(left_.rows, r);
     // A masked store would stall the next rotation's load, so short rows are padded.
     const auto padded = [](Matrix<T> basis) { return round_up(basis.cols, kLanes<T>); };
     const Index right_width = ends_only_ && n == std::ssize(d_) ? 0 : padded(right);
@@ -113,7 +112,7 @@ class Divider {
 
   void join(Range r, Range wanted) const {
     const Index middle = halves(r).first.end, first_size = middle - r.begin + is_singular_;
-    const Matrix<T> right = right_of(r), left = left_of(r);
+    const Matrix<T> right = right_part(right_.rows, r), left = left_part(left_.rows, r);
     const Index split = ends_only_ ? 1 : first_size;
     const double coupling = e_[middle - !is_singular_], root = std::sqrt(std::abs(coupling));
     const double first_weight = is_singular_ ? std::exchange(d_[middle], 0) : root;
@@ -135,8 +134,8 @@ class Divider {
     merge<T>({d_.subspan(r.begin, r.size()),
               z.first(r.size()),
               first_size,
-              {right, split},
-              {left, split},
+              {right, right_part(right_.spare, r), split},
+              {left, left_part(left_.spare, r), split},
               is_singular_},
              wanted);
     if (r.size() > 200) checkpoint();
@@ -144,19 +143,19 @@ class Divider {
 
   std::span<double> d_;
   const double* e_;
-  Matrix<T> left_, right_;
+  Basis<T> left_, right_;
   bool is_singular_, ends_only_;
 };
 
 void find_values(std::span<double> d, const double* e, bool is_singular, bool is_graded) {
-  const ScratchMatrix<double> ends(std::ssize(d), 2);
-  Divider<double>(d, e, {}, ends, is_singular, true).run({0, 0}, is_graded);
+  const ScratchMatrix<double> ends(std::ssize(d), 2), spare(ends.rows, 2);
+  Divider<double>(d, e, {}, {ends, spare}, is_singular, true).run({0, 0}, is_graded);
 }
 
 }  // namespace
 
 template <Real T>
-void tridiagonal_eigenvectors(std::span<double> d, const double* e, Matrix<T> basis, Range wanted,
+void tridiagonal_eigenvectors(std::span<double> d, const double* e, Basis<T> basis, Range wanted,
                               bool is_graded) {
   Divider<T>(d, e, {}, basis, false, false).run(wanted, is_graded);
 }
@@ -166,8 +165,8 @@ void tridiagonal_eigenvalues(std::span<double> d, const double* e, bool is_grade
 }
 
 template <Real T>
-void bidiagonal_singular_vectors(std::span<double> d, const double* e, Matrix<T> left,
-                                 Matrix<T> right, bool is_graded) {
+void bidiagonal_singular_vectors(std::span<double> d, const double* e, Basis<T> left,
+                                 Basis<T> right, bool is_graded) {
   Divider<T>(d, e, left, right, true, false).run({0, std::ssize(d)}, is_graded);
 }
 
@@ -175,11 +174,10 @@ void bidiagonal_singular_values(std::span<double> d, const double* e) {
   find_values(d, e, true, false);
 }
 
-#define GRAMIAN_INSTANTIATE(T)                                                               \
-  template void tridiagonal_eigenvectors(std::span<double>, const double*, Matrix<T>, Range, \
-                                         bool);                                              \
-  template void bidiagonal_singular_vectors(std::span<double>, const double*, Matrix<T>,     \
-                                            Matrix<T>, bool);
+#define GRAMIAN_INSTANTIATE(T)                                                                     \
+  template void tridiagonal_eigenvectors(std::span<double>, const double*, Basis<T>, Range, bool); \
+  template void bidiagonal_singular_vectors(std::span<double>, const double*, Basis<T>, Basis<T>,  \
+                                            bool);
 GRAMIAN_INSTANTIATE(float)
 GRAMIAN_INSTANTIATE(double)
 

@@ -9,15 +9,21 @@
 
 namespace gramian {
 
+// Square, with contiguous rows. Fresh memory is slow, so the caller lends some of the same shape.
+template <Real T>
+struct Basis {
+  Matrix<T> rows, spare;
+};
+
 // Only the vectors whose values are `wanted`, counting from the smallest, come out right.
 template <Real T>
-void tridiagonal_eigenvectors(std::span<double> d, const double* e, Matrix<T> basis, Range wanted,
+void tridiagonal_eigenvectors(std::span<double> d, const double* e, Basis<T> basis, Range wanted,
                               bool is_graded);
 void tridiagonal_eigenvalues(std::span<double> d, const double* e, bool is_graded);
 
 template <Real T>
-void bidiagonal_singular_vectors(std::span<double> d, const double* e, Matrix<T> left,
-                                 Matrix<T> right, bool is_graded);
+void bidiagonal_singular_vectors(std::span<double> d, const double* e, Basis<T> left,
+                                 Basis<T> right, bool is_graded);
 // Accurate only beside the largest.
 void bidiagonal_singular_values(std::span<double> d, const double* e);
 

@@ -51,9 +51,12 @@ bool eigh(AnyMatrix a, Part part, Index first, std::span<double> values, Matrix<
   reduce_to_tridiagonal(work, d.data(), e.data(), taus.data());
 
   const ScratchMatrix<T> basis(vectors.empty() ? 0 : n, n);
+  const bool lends = count == n && vectors.has_contiguous_rows();
+  const ScratchMatrix<T> spare(lends ? 0 : basis.rows, n);
   vectors.empty()
       ? tridiagonal_eigenvalues(d, e.data(), is_graded)
-      : tridiagonal_eigenvectors<T>(d, e.data(), basis, {first, first + count}, is_graded);
+      : tridiagonal_eigenvectors<T>(d, e.data(), {basis, lends ? vectors : spare.view()},
+                                    {first, first + count}, is_graded);
   rank_by(d, false, order);
   for (Index k = 0; k < count; ++k) values[k] = d[order[first + k]] / *factor;
   if (vectors.empty()) return true;

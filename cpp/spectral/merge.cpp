@@ -33,8 +33,7 @@ class Merger {
     // The roots take the first rows, and the settled vectors that were there move to the others.
     group_by_fill();
     const bool has_left = !h_.left.rows.empty();
-    const ScratchMatrix<T> right(count_, h_.right.rows.cols),
-        left(has_left ? count_ : 0, h_.left.rows.cols);
+    const Matrix<T> right = h_.right.spare.top(count_), left = h_.left.spare.top(count_);
     gather(h_.right.rows, right);
     if (has_left) gather(h_.left.rows, left);
     for (Index i = 0, hole = count_; i < count_; ++i) {

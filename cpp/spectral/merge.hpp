@@ -8,7 +8,7 @@ namespace gramian {
 // A vector to a row. The first half's are zero from column `split` on, and the second's before it.
 template <Real T>
 struct SplitBasis {
-  Matrix<T> rows;
+  Matrix<T> rows, spare;  // of one shape
   Index split;
 };
 

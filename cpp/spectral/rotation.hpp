@@ -10,7 +10,12 @@ struct Rotation {
 
   static GRAMIAN_INLINE Rotation of(double f, double g) {
     const double squares = mul_add(f, f, g * g);
-    const double length = squares > kSafeMin<double> ? std::sqrt(squares) : std::hypot(f, g);
+    if (squares > kSafeMin<double> && squares < kSafeMax<double>) {
+      // The division does not wait for the square root.
+      const double length = std::sqrt(squares), inverse = 1 / squares;
+      return {f * inverse * length, g * inverse * length, length};
+    }
+    const double length = std::hypot(f, g);
     return length > 0 ? Rotation{f / length, g / length, length} : Rotation{1, 0, 0};
   }
 

@@ -33,7 +33,10 @@ void find_vectors(std::span<double> d, const double* e, Matrix<T> u, std::span<d
   const auto [least, most] = std::ranges::minmax(d, by_size);
   const bool is_graded = n <= kLargestGraded && by_size(least, std::sqrt(kEpsilon<T>) * most);
   const ScratchMatrix<T> left(n, n), right(n, n);
-  bidiagonal_singular_vectors<T>(d, e, left, right, is_graded);
+  const auto lend = [&](Matrix<T> result) {
+    return (result.is_column_major() ? result.transposed() : result).block(0, 0, n, n);
+  };
+  bidiagonal_singular_vectors<T>(d, e, {left, lend(u)}, {right, lend(v)}, is_graded);
   const Scratch<Index> order(n);
   rank_by(d, true, order);
   for (Index k = 0; k < n; ++k) values[k] = d[order[k]];

@@ -6,7 +6,7 @@
 namespace gramian {
 
 // Writes min(m, n) values, largest first. `u` and `v` have that many columns, or are square, or are
-// both empty. Returns false if an entry is not finite.
+// both empty; each has contiguous rows or columns. Returns false if an entry is not finite.
 template <Real T>
 bool svd(AnyMatrix a, Matrix<T> u, double* values, Matrix<T> v);
 

@@ -3,8 +3,8 @@
 #include "spectral/tridiagonal.hpp"
 
 #include "core/cancellation.hpp"
-#include "factor/reflection.hpp"
 #include "simd/tuning.hpp"
+#include "spectral/panel.hpp"
 
 namespace gramian {
 namespace {
@@ -76,36 +76,26 @@ void reduce_to_tridiagonal(const PaddedMatrix<T>& padded, double* diagonal, doub
   for (Index begin = 0; begin < n; begin += width, checkpoint()) {
     const Index end = std::min(begin + width, n);
     for (Index k = begin; k < end; ++k) {
-      const Index held = 2 * (k - begin), first = k + 1, rest = n - first;
-      if (held > 0) {
-        subtract_product(a.block(k, k, 1, n - k).transposed(),
-                         pairs.block(0, k, held, n - k).transposed(), swapped.block(0, k, held, 1));
-      }
-      diagonal[k] = a(k, k);
-      if (rest == 0) break;
-
-      T *const v = pairs.at(held, 0), *const w = pairs.at(held + 1, 0);
-      const Reflection<T> h = make_reflection(a.at(k, first), rest);
+      const Index held = 2 * (k - begin), first = k + 1;
+      T *const row = a.at(k, 0), *const v = pairs.at(held, 0), *const w = pairs.at(held + 1, 0);
+      subtract_rows(row, entries_of(row), pairs.top(held), swapped.at(0, k), swapped.row_stride, k);
+      diagonal[k] = row[k];
+      if (first == n) break;
+      const Reflection<T> h = reflect_from(row, first, length, v);
       offdiagonal[k] = h.beta, taus[k] = h.tau;
-      const Index aligned = round_down(first, padded.kUnit);
-      std::fill(v + aligned, v + first, T{0});
-      std::copy(a.at(k, first), a.at(k, length), v + first);
 
+      // The product starts at a whole group of rows, where v must be zero too.
+      if (kRows > kLanes<T>) std::fill(v + round_down(first, kRows), v + first, T{0});
       multiply_symmetric<T>(padded.whole, first, v, w, shares);
-      if (held > 0) {
-        const Matrix<T> small = overlaps.column().top(held);
-        multiply(small, swapped.block(0, first, held, rest), column_view(v + first, rest));
-        subtract_product(column_view(w + first, rest),
-                         pairs.block(0, first, held, rest).transposed(), small);
+      dot_rows(overlaps.data(), swapped.top(held), v, first);
+      subtract_rows(w, entries_of(w), pairs.top(held), overlaps.data(), 1, first);
+      const Index aligned = round_down(first, kLanes<T>);
+      const Vec<T> pull(-h.tau * h.tau / 2 * dot(w + aligned, v + aligned, length - aligned));
+      for (Index j = aligned; j < length; j += kLanes<T>) {
+        const Vec<T> v_part = load(v + j), w_part = mul_add(v_part, pull, load(w + j) * h.tau);
+        store(w + j, w_part), store(swapped.at(held, j), w_part);
+        store(row + j, v_part), store(swapped.at(held + 1, j), v_part);
       }
-      const T pull = -h.tau * h.tau / 2 * dot(w + first, v + first, rest);
-      for_each_vector<T>(aligned, length, [&](Index j, auto lanes) {
-        const Vec<T> v_part = lanes.load(v + j);
-        const Vec<T> w_part = mul_add(v_part, Vec<T>(pull), lanes.load(w + j) * h.tau);
-        lanes.store(w + j, w_part);
-        lanes.store(swapped.at(held, j), w_part);
-        lanes.store(swapped.at(held + 1, j), v_part);
-      });
     }
     if (end == n) break;
     subtract_product(a.corner(end), pairs.col_range(end, n).transposed(), swapped.col_range(end, n),
