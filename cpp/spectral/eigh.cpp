@@ -5,12 +5,14 @@
 #include "spectral/ordering.hpp"
 #include "spectral/signs.hpp"
 #include "spectral/tridiagonal.hpp"
+#include "spectral/two_stage.hpp"
 
 namespace gramian {
 namespace {
 
 // Beyond this, the QR algorithm's vectors take longer than all the rest.
 constexpr Index kLargestGraded = 200;
+constexpr Index kSmallestTwoStage = 800;
 
 // The covariance of columns in very different units has small eigenvalues that its entries
 // determine well. They survive if the large rows are reduced first, so this puts those first.
@@ -48,7 +50,11 @@ bool eigh(AnyMatrix a, Part part, Index first, std::span<double> values, Matrix<
       (vectors.empty() || n <= kLargestGraded) && sort_if_graded(work.entries, variables);
   const Scratch<double> d(n), e(n, 0);
   const Scratch<T> taus(n);
-  reduce_to_tridiagonal(work, d.data(), e.data(), taus.data());
+  if (vectors.empty() && !is_graded && n >= kSmallestTwoStage) {
+    tridiagonalize_by_band(work.entries, d.data(), e.data());
+  } else {
+    reduce_to_tridiagonal(work, d.data(), e.data(), taus.data());
+  }
 
   const ScratchMatrix<T> basis(vectors.empty() ? 0 : n, n);
   const bool lends = count == n && vectors.has_contiguous_rows();

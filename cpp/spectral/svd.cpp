@@ -7,12 +7,14 @@
 #include "spectral/divide.hpp"
 #include "spectral/ordering.hpp"
 #include "spectral/signs.hpp"
+#include "spectral/two_stage.hpp"
 
 namespace gramian {
 namespace {
 
 // Beyond this, the QR algorithm's vectors take longer than all the rest.
 constexpr Index kLargestGraded = 100;
+constexpr Index kSmallestTwoStage = 600;
 
 // Divide and conquer is accurate only beside the largest value, so bisection redoes the small ones.
 void find_values(Values d, const double* e, std::span<double> values) {
@@ -56,7 +58,11 @@ bool decompose(AnyMatrix a, Matrix<T> u, double* values, Matrix<T> v) {
   if (!factor) return false;
   const Scratch<double> d(n), e(n, 0);
   const Scratch<T> left_taus(n), right_taus(n);
-  reduce_to_bidiagonal(work, d.data(), e.data(), left_taus.data(), right_taus.data());
+  if (u.empty() && n >= kSmallestTwoStage) {
+    bidiagonalize_by_band(work.entries, d.data(), e.data());
+  } else {
+    reduce_to_bidiagonal(work, d.data(), e.data(), left_taus.data(), right_taus.data());
+  }
   const std::span<double> found(values, n);
   u.empty() ? find_values(d, e.data(), found) : find_vectors(d, e.data(), u, found, v);
   for (double& value : found) value /= *factor;
