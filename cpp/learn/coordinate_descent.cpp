@@ -33,15 +33,42 @@ Move sweep(Quadratic& quadratic, const Penalty& penalty, std::span<double> u) {
   return move;
 }
 
+// The t that minimizes l1 ‖v - t‖₁ + l2 ‖v - t‖² / 2, and among ties the nearest to zero.
+double cheapest_level(std::span<double> v, double l1, double l2) {
+  std::sort(v.begin(), v.end());
+  const Index k = std::ssize(v);
+  const double mean = std::accumulate(v.begin(), v.end(), 0.0) / double(k);
+  for (Index below = 0;; ++below) {
+    const double pull = l1 * double(k - 2 * below) / double(k);
+    const double t = l2 > 0 ? mean + pull / l2 : pull == 0 ? 0 : pull * INFINITY;
+    if (below == k || t <= v[below]) return below > 0 ? std::max(t, v[below - 1]) : t;
+  }
+}
+
+// Moves each column's k outputs together to where the penalty is least.
+void level_outputs(const Penalty& penalty, Index k, std::span<double> u) {
+  const Scratch<double> sorted(k);
+  for (Index first = 0; first < std::ssize(u); first += k) {
+    if (penalty.l1[first] == 0 || max_abs(&u[first], k) == 0) continue;
+    std::copy_n(&u[first], k, sorted.data());
+    const double level = cheapest_level(sorted, penalty.l1[first], penalty.l2[first]);
+    for (double& entry : u.subspan(first, k)) entry -= level;
+  }
+}
+
 // A Newton step on the nonzero coordinates, with their signs held. Those that would cross zero stop
 // there; if that spoils the step, it is shortened, at worst to the first crossing.
 Move step_on_support(Quadratic& quadratic, const Penalty& penalty, Index effort,
                      std::span<double> u) {
+  const Index k = quadratic.outputs;
+  if (k > 1) level_outputs(penalty, k, u);
   Support support;
   std::vector<Index>& active = support.active;
   Vector pull, &ridge = support.ridge;
   for (Index j = 0; j < std::ssize(u); ++j) {
     if (u[j] == 0) continue;
+    if (k > 1 && j % k == 0 && std::count(&u[j], &u[j] + k, 0.0) == 0)
+      support.groups.push_back(std::ssize(active));
     if (quadratic.seeks_twins && penalty.is_loose(j, quadratic.diagonal[j]))
       support.loose.push_back(std::ssize(active));
     active.push_back(j);

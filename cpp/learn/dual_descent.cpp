@@ -136,7 +136,7 @@ bool try_dual_descent(const Samples& x, const double* y, bool intercept, LossSpe
     const auto [value, left] = problem.measure(unit);
     *model.intercept = problem.intercept();
     progress.record(value);
-    if (left <= goal * value) return true;
+    if (left <= goal * value) return progress.outcome = Outcome::converged, true;
     // Newton's method is the better bet once the gap stops halving, and soon if it is still wide.
     if (left < best / 2) best = left, halved_at = problem.entries_read;
     const double patience = !x.is_sparse() ? 40 : left > 0.5 * value ? 200 : 2000;

@@ -4,108 +4,16 @@
 #include "blas/vector.hpp"
 #include "data/wild_rows.hpp"
 #include "learn/dual_descent.hpp"
-#include "learn/heavy_block.hpp"
+#include "learn/multipliers.hpp"
 #include "learn/newton.hpp"
+#include "learn/orthant_wise.hpp"
 #include "learn/ridge.hpp"
 #include "learn/row_space.hpp"
-#include "optimize/lbfgs.hpp"
 
 namespace gramian {
 namespace {
 
 constexpr Index kPasses = 20;  // over the data, in a typical fit
-
-// Many classes and many columns under L1: too large for a Hessian, and too coupled for a working
-// set.
-void minimize_by_lbfgs(const Design& z, Loss& loss, const Penalty& penalty, double gain, Vector& u,
-                       Progress& progress) {
-  const Index size = std::ssize(u);
-  Vector scores(loss.slopes.size()), curvatures(size);
-  for (Index i = 0; i < size; ++i) curvatures[i] = z.summary.weight / 4 + penalty.l2[i];
-  const auto objective = [&](const double* point, double* gradient) {
-    z.multiply(point, loss.outputs, scores.data());
-    double value = loss.evaluate(scores.data(), nullptr, 0).value;
-    z.multiply_transposed(loss.slopes.data(), loss.outputs, gradient);
-    for (Index i = 0; i < size; ++i) {
-      gradient[i] += penalty.l2[i] * point[i];
-      value += penalty.l2[i] * point[i] * point[i] / 2;
-    }
-    return value;
-  };
-  // An iteration here is worth a small fraction of one of Newton's.
-  constexpr Index kStepsPerIteration = 50;
-  const Index left = progress.most_iterations - progress.iterations();
-  Progress inner{0, std::min<Index>(left, 1 << 24) * kStepsPerIteration};
-  inner.on_iteration = [&](double value) {
-    if (inner.iterations() % kStepsPerIteration == 0) progress.record(value);
-  };
-  minimize_lbfgs(objective, penalty.l1, curvatures, 10 * gain, u, inner);
-  if (inner.iterations() % kStepsPerIteration) progress.record(inner.history.back());
-  progress.outcome = inner.outcome;
-  progress.method = "orthant-wise-lbfgs";
-}
-
-// L-BFGS cannot see between near twins. This runs Newton's method on the columns that may be such,
-// and the intercept, with the rest held. Returns whether that gained anything worth going on for.
-bool improve_heavy_columns(const Design& z, Loss& loss, const Penalty& penalty, double gain,
-                           Vector& u) {
-  const Index k = loss.outputs;
-  std::vector<Index> heavy =
-      heavy_columns(z, [&](Index j) { return penalty.is_loose(j * k, z.summary.weight); });
-  if (heavy.size() < 2) return false;
-  const Index n = std::ssize(heavy) + z.has_intercept;
-  Vector storage, entries(z.rows * n, 1);
-  for (Index a = 0; const auto [values, rows, size] : z.columns(heavy, storage)) {
-    for (Index i = 0; i < z.rows; ++i) entries[i * n + a] = 0;
-    for (Index e = 0; e < size; ++e) entries[(rows ? rows[e] : e) * n + a] = values[e];
-    ++a;
-  }
-  if (z.has_intercept) heavy.push_back(z.x.cols);
-  std::vector<Index> chosen;
-  Vector start;
-  for (const Index j : heavy) {
-    for (Index i = j * k; i < (j + 1) * k; ++i) chosen.push_back(i), start.push_back(u[i]);
-  }
-  // These columns are of unit size already, so their Design leaves them as they are.
-  const Design part({.rows = z.rows,
-                     .cols = n,
-                     .dense = as_rows(entries.data(), z.rows, n),
-                     .weights = z.x.weights},
-                    false, kPasses);
-  const Penalty own = penalty.subset(chosen);
-  Newton newton(part, loss, own, std::move(start), /*must_factor=*/true);
-  z.multiply(u.data(), k, newton.scores.data());
-  const double before = loss.evaluate(newton.scores.data(), nullptr, 0).value + own.value(newton.u);
-  Progress inner{0, 50};
-  newton.minimize(gain, 0, -INFINITY, inner);
-  for (std::size_t i = 0; i < chosen.size(); ++i) u[chosen[i]] = newton.u[i];
-  return before - inner.history.back() > 1e3 * gain * before;
-}
-
-// Each round anchors a stiffer smoothing of the loss at the slopes that the last one found. Those
-// slopes are feasible for the dual, so the gap that they leave bounds the error.
-void minimize_by_multipliers(Newton& newton, Loss& loss, const Penalty& penalty, double unit,
-                             Progress& progress) {
-  const double goal = std::max(progress.tolerance / 100, 1e-13);
-  Progress inner{0, 0};
-  double stiffness = 1 / unit, gap = 1, floor = 0;
-  for (progress.outcome = Outcome::out_of_iterations; !progress.exhausted();) {
-    loss.stiffen(stiffness);
-    inner.most_iterations = inner.iterations() + 50;
-    const double promise =
-        newton.minimize(std::max(gap * 1e-3, goal * 1e-2), floor, -INFINITY, inner);
-    const auto [exact, slack] = loss.exact_value_and_gap(newton.scores.data());
-    const double value = exact + penalty.value(newton.u);
-    progress.record(value);
-    if (inner.outcome == Outcome::diverged) return void(progress.outcome = inner.outcome);
-    if (floor == 0) floor = 1e-18 * value;
-    if (slack + promise <= goal * value + floor * 1e3)
-      return void(progress.outcome = Outcome::converged);
-    gap = std::min((slack + promise) / value, 1.0);
-    if (inner.outcome != Outcome::out_of_iterations)
-      stiffness = std::min(4 * stiffness, 1e7 / unit);
-  }
-}
 
 double spread(const Samples& x, const double* y) {
   const ColumnSummary summary(
@@ -127,6 +35,24 @@ double first_intercept(double mean, LossKind kind) {
   return kind == LossKind::logistic ? 2 * std::atanh(std::clamp(mean, -1 + 1e-9, 1 - 1e-9)) : mean;
 }
 
+// Coefficients and their scores: the model's, or else the bare intercept `level`. A start that was
+// fitted to other data can lie so far out on a loss's tail that it overflows or has no curvature.
+std::pair<Vector, Vector> choose_start(const Design& z, Loss& loss, const Penalty& penalty,
+                                       Coefficients model, double level) {
+  Vector u = z.from_user(model), scores(loss.slopes.size(), level);
+  if (max_abs(u.data(), std::ssize(u)) != 0) {
+    const auto loss_now = [&] { return loss.evaluate(scores.data(), nullptr, 0).value; };
+    const double cold = loss.has_tail() ? loss_now() : 0;
+    z.multiply(u.data(), loss.outputs, scores.data());
+    if (!loss.has_tail() || loss_now() + penalty.value(u) <= 2 * cold)
+      return {std::move(u), std::move(scores)};
+    std::fill(u.begin(), u.end(), 0.0);
+    std::fill(scores.begin(), scores.end(), level);
+  }
+  u.back() = level;
+  return {std::move(u), std::move(scores)};
+}
+
 void fit_directly(const Design& z, const double* y, LossSpec spec, PenaltySpec penalty_spec,
                   Coefficients model, Progress& progress) {
   const Samples& x = z.x;
@@ -144,11 +70,8 @@ void fit_directly(const Design& z, const double* y, LossSpec spec, PenaltySpec p
 
   const Penalty penalty(penalty_spec, z.scales, k, z.cols * k);
   Loss loss(spec, x, y, k);
-  Vector u = z.from_user(model);
-  // A start that was fitted to other data can overflow the exponential.
-  if (spec.kind == LossKind::poisson && max_abs(u.data(), z.cols) > 20) u.assign(z.cols, 0);
-  if (intercept && k == 1 && max_abs(u.data(), z.cols) == 0)
-    u.back() = first_intercept(weighted_mean(x, y), spec.kind);
+  const double level = intercept && k == 1 ? first_intercept(weighted_mean(x, y), spec.kind) : 0;
+  auto [u, scores] = choose_start(z, loss, penalty, model, level);
   // Newton's error shrinks as its square, and `tolerance` speaks of coefficients, not the
   // objective.
   const double gain = std::max(progress.tolerance * progress.tolerance, 1e-24);
@@ -156,13 +79,11 @@ void fit_directly(const Design& z, const double* y, LossSpec spec, PenaltySpec p
   if (penalty.has_l1 && k > 1 && !Newton::affords_hessian(z, k, true)) {
     if (loss.is_kinked())
       throw std::invalid_argument("An L1 penalty on this many columns needs a smooth loss.");
-    do {
-      minimize_by_lbfgs(z, loss, penalty, gain, u, progress);
-    } while (!progress.exhausted() && improve_heavy_columns(z, loss, penalty, gain, u));
+    minimize_orthant_wise(z, loss, penalty, gain, u, progress);
     return z.to_user(u, model);
   }
   const bool is_free = !penalty.has_l1 && penalty_spec.l2 == 0;
-  Newton newton(z, loss, penalty, std::move(u));
+  Newton newton(z, loss, penalty, std::move(u), std::move(scores));
   if (loss.is_kinked()) {
     minimize_by_multipliers(newton, loss, penalty, unit, progress);
     progress.method = "augmented-lagrangian";
@@ -190,8 +111,14 @@ void fit_directly(const Design& z, const double* y, LossSpec spec, PenaltySpec p
 void fit_in_row_space(const Samples& x, const ColumnSummary& summary, const double* y,
                       bool intercept, LossSpec spec, PenaltySpec penalty, Coefficients model,
                       Progress& progress) {
-  const Index n = x.rows, k = model.coef.rows;
-  const RowSpace space(x, intercept ? Values(summary.mean) : Values());
+  // A row without weight may be so large that it would swamp the others' coordinates.
+  std::vector<Index> kept;
+  Vector targets, weights;
+  for (Index i = 0; i < x.rows; ++i) {
+    if (x.weight(i) > 0) kept.push_back(i), targets.push_back(y[i]), weights.push_back(x.weight(i));
+  }
+  const Index n = std::ssize(kept), k = model.coef.rows;
+  const RowSpace space(x, kept, intercept ? Values(summary.mean) : Values());
   const auto shift_intercept = [&](double sign) {
     for (Index c = 0; intercept && c < k; ++c)
       model.intercept[c] += sign * dot(model.coef.at(c, 0), summary.mean.data(), x.cols);
@@ -199,8 +126,11 @@ void fit_in_row_space(const Samples& x, const ColumnSummary& summary, const doub
   const ScratchMatrix<double> w(n, k, Order::column_major);
   shift_intercept(1);
   space.project(model.coef.transposed(), w);
-  const Samples square{.rows = n, .cols = n, .dense = space.coordinates(), .weights = x.weights};
-  fit_directly(Design(square, intercept, kPasses), y, spec, penalty,
+  const Samples square{.rows = n,
+                       .cols = n,
+                       .dense = space.coordinates(),
+                       .weights = x.weights ? weights.data() : nullptr};
+  fit_directly(Design(square, intercept, kPasses), targets.data(), spec, penalty,
                {w.transposed(), model.intercept}, progress);
   space.expand(w, model.coef.transposed());
   shift_intercept(-1);

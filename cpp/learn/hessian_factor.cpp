@@ -19,15 +19,13 @@ struct ThinRows {
   Vector rows, floors;  // a diagonal entry under its floor is the columns' own rounding
 };
 
-ThinRows measure_thin_rows(ConstMatrix<double> l, Values diagonal, Product exact, double noise,
-                           Index outputs) {
+ThinRows measure_thin_rows(ConstMatrix<double> l, Values diagonal, Product exact, double noise) {
   constexpr std::size_t kMost = 128;
   const Index n = l.rows;
   ThinRows thin;
   const Scratch<double> v(n), image(n);
   for (Index j = 0; j < n && thin.pivots.size() < kMost; ++j) {
-    if ((outputs > 1 && (j + 1) % outputs == 0) || !(l(j, j) * l(j, j) < 1e-4 * diagonal[j]))
-      continue;
+    if (!(l(j, j) * l(j, j) < 1e-4 * diagonal[j])) continue;
     std::fill(v.begin(), v.end(), 0.0);
     v[j] = 1;
     solve(lower(l).range(0, j + 1).transposed(), v.column().top(j + 1));
@@ -88,12 +86,12 @@ void factor_damped(Matrix<double> a) {
       "The fit overflowed: X, y or the weights hold values too large for it.");
 }
 
-ThinDirections factor_resolved(Matrix<double> a, Product exact, double noise, Index outputs) {
+ThinDirections factor_resolved(Matrix<double> a, Product exact, double noise) {
   const Index n = a.rows;
   const Scratch<double> diagonal(n);
   copy(a.diagonal(), diagonal.column());
   factor_damped(a);
-  const ThinRows thin = measure_thin_rows(a, diagonal, exact, noise, outputs);
+  const ThinRows thin = measure_thin_rows(a, diagonal, exact, noise);
   if (thin.pivots.empty()) return {};
   const std::vector<Index> real = find_real(thin, n);
   if (real.empty()) return {std::ssize(thin.pivots), 0};

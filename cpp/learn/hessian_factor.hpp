@@ -22,9 +22,6 @@ struct ThinDirections {
 // The same, seeing through the matrix's own rounding. Forming ZᵀZ squares the difference between
 // two near twins, such as a start and an end time, and loses it. So the few directions in which the
 // matrix is thin are measured again by `exact`, which multiplies by Z and Zᵀ in turn.
-//
-// With several `outputs` to a column, the last is thin by nature and is passed over.
-ThinDirections factor_resolved(Matrix<double> a, Product exact, double noise = kColumnNoise,
-                               Index outputs = 1);
+ThinDirections factor_resolved(Matrix<double> a, Product exact, double noise = kColumnNoise);
 
 }  // namespace gramian

@@ -44,6 +44,7 @@ LinePoint Loss::evaluate(const double* scores, const double* direction, double s
       moved[e - begin * k] = scores[e] + step * direction[e];
     for (Index i = begin; i < end; ++i) {
       const double weight = x_.weight(i);
+      if (weight == 0) continue;
       sum.value += weight * pointwise_.at_classes(&moved[(i - begin) * k], k, Index(y_[i]),
                                                   anchors ? anchors + i * k : nullptr,
                                                   &slopes[i * k], &shape_[i * k]);
@@ -110,6 +111,7 @@ std::pair<double, double> Loss::exact_value_and_gap(const double* scores) const 
   };
   for (Index i = 0; i < x_.rows; ++i) {
     const double weight = x_.weight(i), y = y_[i], *s = scores + i * outputs;
+    if (weight == 0) continue;
     if (is_regression(spec_.kind)) add(weight, *s - y, slopes[i]);
     if (!is_regression(spec_.kind) && outputs == 1) add(weight, 1 - y * *s, -y * slopes[i]);
     for (Index c = 0; outputs > 1 && c < outputs; ++c) {

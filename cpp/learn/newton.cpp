@@ -7,6 +7,7 @@
 #include "iterative/krylov.hpp"
 #include "learn/coordinate_descent.hpp"
 #include "learn/hessian_factor.hpp"
+#include "learn/pinned_ridge.hpp"
 
 namespace gramian {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 constexpr Index kLargestFactor = 4000;
 
 double factor_time(Index n) { return std::pow(double(n), 3) / 250 + double(n) * double(n); }
+
+void centre_classes(std::span<double> u, Index k) {
+  for (Index first = 0; k > 1 && first < std::ssize(u); first += k) centre(u.subspan(first, k));
+}
 
 }  // namespace
 
@@ -24,9 +29,10 @@ bool Newton::affords_hessian(const Design& z, Index k, bool has_l1, bool is_kink
   return z.cols * k <= kLargestFactor && time <= passes * z.pass_time(k) + 1e5;
 }
 
-Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start, bool must_factor)
+Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start,
+               Vector start_scores, bool must_factor)
     : u(std::move(start)),
-      scores(loss.slopes.size()),
+      scores(std::move(start_scores)),
       z_(z),
       loss_(loss),
       penalty_(penalty),
@@ -35,7 +41,7 @@ Newton::Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start
       gradient_(size_),
       step_(size_),
       step_scores_(scores.size()) {
-  if (max_abs(u.data(), size_) > 0) z.multiply(u.data(), loss.outputs, scores.data());
+  if (!penalty.has_l1) centre_classes(u, loss.outputs);
 }
 
 // The lower triangle, without the penalty, from one row in every `stride`.
@@ -93,23 +99,25 @@ void Newton::factor_hessian(Index stride) {
   form_hessian(stride);
   drift_ = stride > 1 ? INFINITY : 0;
   const Matrix<double> hessian = as_rows(hessian_.data(), size_, size_);
-  for (Index i = 0; i < size_; ++i) hessian(i, i) += penalty_.l2[i];
+  const Index k = loss_.outputs;
+  std::vector<Index> groups;
+  for (Index first = 0; k > 1 && first < size_; first += k) groups.push_back(first);
+  const PinnedRidge ridge(hessian, penalty_.l2, std::move(groups), k);
   Vector diagonal(size_);
   copy(hessian.diagonal(), column_view(diagonal.data(), size_));
   const auto exact = [&](const double* v, double* out) {
     curve(v, out);
-    for (Index i = 0; i < size_; ++i) out[i] += penalty_.l2[i] * v[i];
+    ridge.add_product(v, out);
   };
   if (may_have_twins_) {
-    const ThinDirections thin = factor_resolved(hessian, exact, column_noise(), loss_.outputs);
+    const ThinDirections thin = factor_resolved(hessian, exact, column_noise());
     // Columns that are truly dependent stay so, as long as every sample has some curvature.
     may_have_twins_ = thin.measured == 0 || thin.real > 0 || !loss_.has_tail();
   } else {
     factor_damped(hessian);
   }
-  // With several outputs the Hessian is singular anyway, and the first one's pivots tell the story.
   found_independent = true;
-  for (Index i = 0; i < size_; i += loss_.outputs)
+  for (Index i = 0; i < size_; ++i)
     found_independent &= hessian(i, i) * hessian(i, i) > 1e-8 * diagonal[i];
 }
 
@@ -120,6 +128,7 @@ bool Newton::solve_exactly(double nearness) {
   if (!(drift_ < 0.5 && z_.gram_time() > 2 * z_.pass_time(1) + 1e6)) factor_hessian(stride);
   for (Index i = 0; i < size_; ++i) step_[i] = -gradient_[i] - penalty_.l2[i] * u[i];
   solve_cholesky(as_rows(hessian_.data(), size_, size_), column_view(step_.data(), size_));
+  centre_classes(step_, loss_.outputs);
   return stride == 1;
 }
 
@@ -188,6 +197,7 @@ bool Newton::solve_with_l1(double gain) {
     mirror_lower(hessian);
     const auto exact = [&](const double* v, double* out) { curve(v, out); };
     GramQuadratic model(hessian, exact, gradient_);
+    model.outputs = loss_.outputs;
     descent = descend(model, penalty_, gain, kMostSweeps, step_);
   } else {
     // Samples far from the boundary still get a little curvature, to keep the step finite.
@@ -219,7 +229,12 @@ double Newton::last_move() const {
 double Newton::least_curvature() const {
   const Index count = std::ssize(scores);
   if (loss_.has_tail()) return 0;
-  return 1e-9 * sum_abs(loss_.slopes.data(), count) / (max_abs(scores.data(), count) + 1);
+  double largest = z_.x.weights ? 0 : max_abs(scores.data(), count);
+  for (Index i = 0, k = loss_.outputs; z_.x.weights && i < z_.rows; ++i) {
+    for (Index e = i * k; z_.x.weights[i] > 0 && e < (i + 1) * k; ++e)
+      largest = std::max(largest, std::abs(scores[e]));
+  }
+  return 1e-9 * sum_abs(loss_.slopes.data(), count) / (largest + 1);
 }
 
 double Newton::minimize(double gain, double floor, double stop_at, Progress& progress) {

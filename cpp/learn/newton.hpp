@@ -11,7 +11,8 @@ namespace gramian {
 
 class Newton {
  public:
-  Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start,
+  // `start_scores` are those of `start`, plus whatever is held.
+  Newton(const Design& z, Loss& loss, const Penalty& penalty, Vector start, Vector start_scores,
          bool must_factor = false);
 
   // Iterates until a step promises less than `gain`, as a share of the objective, plus `floor`.

@@ -6,6 +6,7 @@
 #include "factor/cholesky.hpp"
 #include "learn/heavy_block.hpp"
 #include "learn/hessian_factor.hpp"
+#include "learn/pinned_ridge.hpp"
 
 namespace gramian {
 
@@ -51,12 +52,13 @@ void GramQuadratic::solve(const Support& support, Index, double* b) {
   const ScratchMatrix<double> l(n, n);
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j <= i; ++j) l.at(i, 0)[j] = hessian_.at(active[i], 0)[active[j]];
-    l(i, i) += support.ridge[i];
   }
+  const PinnedRidge ridge(l, support.ridge, support.groups, outputs);
   const auto exact = [&](const double* x, double* y) {
     Vector sum(hessian_.cols);
     add_product(active, x, true, sum.data());
-    for (Index i = 0; i < n; ++i) y[i] = sum[active[i]] + support.ridge[i] * x[i];
+    for (Index i = 0; i < n; ++i) y[i] = sum[active[i]];
+    ridge.add_product(x, y);
   };
   if (support.loose.size() > 1 && wasted_products_ < 256) {
     const ThinDirections thin = factor_resolved(l, exact);
@@ -66,6 +68,7 @@ void GramQuadratic::solve(const Support& support, Index, double* b) {
     factor_damped(l);
   }
   solve_cholesky(l.view(), column_view(b, n));
+  ridge.release(b);
 }
 
 Index GramQuadratic::solve_cost(Index active) const {

@@ -12,6 +12,7 @@ struct Support {
   Vector ridge;  // to add to their diagonal
   // The positions in `active` that are so lightly penalized that near twins among them matter.
   std::vector<Index> loose;
+  std::vector<Index> groups;  // the positions where a column starts that has all its outputs there
 };
 
 class Quadratic {
@@ -27,6 +28,7 @@ class Quadratic {
   virtual Index solve_cost(Index active) const = 0;
 
   Vector diagonal;
+  Index outputs = 1;  // to a column; if there are several, moving them together changes nothing
   bool seeks_twins = true;
   bool has_twins = false;  // `solve` has met a direction that a stored Hessian is too coarse for
 

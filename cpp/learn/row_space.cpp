@@ -6,12 +6,18 @@
 
 namespace gramian {
 
-RowSpace::RowSpace(const Samples& x, Values means)
-    : rows_(x.rows, x.cols), l_(x.rows, x.rows), couplings_(x.rows) {
-  const Index n = x.rows;
-  copy_visiting<double>(x.dense, rows_, [&](Index, double* row) {
+RowSpace::RowSpace(const Samples& x, std::span<const Index> kept, Values means)
+    : room_(x.rows, x.cols),
+      l_(std::ssize(kept), std::ssize(kept)),
+      rows_(room_.top(l_.rows)),
+      couplings_(l_.rows) {
+  const Index n = l_.rows;
+  copy_visiting<double>(x.dense, room_, [&](Index, double* row) {
     add_scaled(row, means.data(), std::ssize(means), -1.0);
   });
+  for (Index i = 0; i < n; ++i) {
+    if (kept[i] != i) std::copy_n(room_.at(kept[i], 0), x.cols, rows_.at(i, 0));
+  }
   multiply<double>(l_, rows_, rows_.transposed(), Part::lower);
   // Centred rows are dependent. A constant column mends that, and the intercept leaves it idle.
   double constant = 0;

@@ -11,16 +11,17 @@ namespace gramian {
 
 class RowSpace {
  public:
-  // `means` are subtracted from the columns, if there are any. The model must then have an
-  // intercept.
-  RowSpace(const Samples& x, Values means);
+  // Of the rows `kept`, which ascend. `means` are subtracted from the columns, if there are any.
+  // The model must then have an intercept.
+  RowSpace(const Samples& x, std::span<const Index> kept, Values means);
 
   ConstMatrix<double> coordinates() const { return l_.view(); }
   void project(ConstMatrix<double> w, Matrix<double> v) const;  // v = Qᵀ w
   void expand(ConstMatrix<double> v, Matrix<double> w) const;   // w = Q v
 
  private:
-  ScratchMatrix<double> rows_, l_;
+  ScratchMatrix<double> room_, l_;
+  Matrix<double> rows_;
   Couplings<double> couplings_;
   std::optional<Reflectors<double>> q_;  // without it, Q is Xᵀ L⁻ᵀ
 };

@@ -37,8 +37,10 @@ inline LinePoint search_line(FunctionRef<LinePoint(double)> at, LinePoint start,
     }
     const double width = high.step - low.step, share = low.slope / (low.slope - high.slope);
     if (width <= 1e-3 * low.step) break;
-    // Secants crawl where the slope bends sharply, so every other trial halves the interval.
-    const bool secant = share > 0 && share < 1 && (trial % 2 == 0 || low.step == 0);
+    // Secants crawl where the slope bends sharply, so every other trial halves the interval, or
+    // cuts it to a tenth while nothing lower has been found.
+    const bool is_trusted = low.step == 0 && (trial < 4 || share < 0.1);
+    const bool secant = share > 0 && share < 1 && (trial % 2 == 0 || is_trusted);
     step = low.step + width * (secant ? std::clamp(share, 0.02, 0.9) : low.step == 0 ? 0.1 : 0.5);
   }
   return at(low.step);

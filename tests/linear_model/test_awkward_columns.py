@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 from scipy.special import expit
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 from gramian.linear_model import (
     ElasticNet,
@@ -81,12 +81,15 @@ def test_twins_are_told_apart_below_the_rounding_of_a_gram_matrix(model, layout,
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("l1_ratio", [0, 1])
-def test_twins_are_told_apart_among_three_classes(l1_ratio, layout):
+@pytest.mark.parametrize(
+    ("l1_ratio", "edges", "spread"),
+    [(0, [-1, 1], 1e11), (1, [-1, 1], 1e9), (1, [-1, 0, 1], 1e11), (0.5, [-1, 1], 1e11)],
+)
+def test_twins_are_told_apart_among_several_classes(l1_ratio, edges, spread, layout):
     rows, columns, arrange = LAYOUTS[layout]
     z, numbers, _, _ = data(rows, columns)
-    model, y = LogisticRegression(l1_ratio=l1_ratio), np.digitize(numbers, [-1, 1])
-    found, expected = duration_effects(model, z, y, arrange, 1e7)
+    model, y = LogisticRegression(l1_ratio=l1_ratio), np.digitize(numbers, edges)
+    found, expected = duration_effects(model, z, y, arrange, spread)
     assert_allclose(np.diff(found), np.diff(expected), rtol=0.02)
 
 
@@ -100,6 +103,25 @@ def test_a_row_far_on_its_own_side_changes_nothing(model, layout, sentinel):
     expected = model.fit(arrange(np.delete(z, row, 0)), np.delete(labels, row)).coef_[0, :2]
     z[row, 0] = sentinel
     assert_allclose(model.fit(arrange(z), labels).coef_[0, :2], expected, rtol=0.02)
+
+
+@pytest.mark.parametrize("arrange", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("share", [0.5, 0.9])
+def test_a_wild_code_may_fill_much_of_its_column(share, arrange):
+    z, numbers, _, _ = data(600, 2)
+    labels, model = numbers > -1.5, LogisticRegression(l1_ratio=1)
+    coded = labels & (np.random.default_rng(1).random(600) < share)
+    expected = model.fit(z[~coded], labels[~coded]).coef_
+    z[coded, 0] = 1e15
+    assert_allclose(model.fit(arrange(z), labels).coef_, expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("code", [1e4, 1e9])
+def test_a_code_that_marks_one_class_separates_it(code):
+    z = np.random.default_rng(0).normal(size=(300, 3))
+    labels = np.arange(300) % 10 == 0
+    z[labels, 0] = code
+    assert LinearSVC(loss="hinge").fit(z, labels).score(z, labels) == 1
 
 
 def test_a_row_far_on_the_wrong_side_pins_its_column():
@@ -147,6 +169,45 @@ def test_a_warm_start_that_would_overflow_is_dropped():
     z, _, _, counts = data(200, 2)
     warm = PoissonRegressor(warm_start=True).fit(z, counts).fit(z + 2000, counts)
     assert_allclose(warm.coef_, PoissonRegressor().fit(z, counts).coef_, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("layout", "l1_ratio", "edges"), [("tall", 0, [0]), ("tall", 1, [-1, 1]), ("wide", 1, [-1, 1])]
+)
+def test_a_warm_start_far_out_on_the_tail_is_dropped(layout, l1_ratio, edges):
+    z, numbers, _, _ = data(*LAYOUTS[layout][:2])
+    y, model = np.digitize(numbers, edges), LogisticRegression(l1_ratio=l1_ratio, warm_start=True)
+    x = z * np.where(np.arange(z.shape[1]) < 2, 1e6, 1)
+    expected = clone(model).fit(x, y).predict_proba(x)
+    assert_allclose(model.fit(-z, y).fit(x, y).predict_proba(x), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("columns", [5, 300])
+@pytest.mark.parametrize(
+    "model",
+    [LinearSVC(loss="hinge"), LinearSVC(multi_class="weston_watkins"), LinearSVR()],
+    ids=repr,
+)
+def test_huge_rows_without_weight_count_for_nothing(model, columns):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, columns))
+    y = np.digitize(x[:, 0] + rng.normal(size=60), [-1, 1])
+    weights = np.arange(60) % 20 > 0
+    expected = model.fit(x[weights], y[weights]).coef_
+    x[~weights] *= 1e200
+    assert_allclose(model.fit(x, y, weights).coef_, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("share", [0.002, 0.1])
+def test_a_wild_value_is_found_in_a_column_of_mostly_zeros(share):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(20000, 2))
+    x[:, 0] *= rng.random(len(x)) < share
+    labels = rng.random(len(x)) < expit(x.sum(1))
+    row = labels.argmax()
+    expected = LogisticRegression().fit(np.delete(x, row, 0), np.delete(labels, row)).coef_
+    x[row, 0] = 1e18
+    assert_allclose(LogisticRegression().fit(x, labels).coef_, expected, rtol=1e-3)
 
 
 def test_a_huge_target_without_weight_counts_for_nothing():
