@@ -124,13 +124,16 @@ class Leaf {
     for (Index i = j + 1; i < width_; ++i) largest = std::max(largest, std::abs(head_[i][j]));
     if (largest == 0 && products_[j] == 0) return {head_[j][j], 0, 0};
 
-    const T factor = unit_scale(std::max(largest, std::abs(head_[j][j])));
+    // No one factor brings a denormal column up to 1.
+    const T size = std::max(largest, std::abs(head_[j][j]));
+    const T factor = unit_scale(size), rest = unit_scale(size * factor);
     scale(column, body_.rows, factor);
-    for (Index i = j; i < width_; ++i) head_[i][j] *= factor;
+    if (rest != 1) scale(column, body_.rows, rest);
+    for (Index i = j; i < width_; ++i) head_[i][j] = head_[i][j] * factor * rest;
     products_ = products_with<T>(body_, j);
     add_head_products(j);
     auto h = Reflection<T>::of(head_[j][j], products_[j]);
-    h.beta /= factor;
+    h.beta = h.beta / rest / factor;
     return h;
   }
 
