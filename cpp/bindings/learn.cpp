@@ -53,6 +53,7 @@ py::tuple ridge(py::handle x_object, const Doubles& y, py::handle weights, bool 
     fit_ridge(x, targets, fit_intercept, alpha, model, progress,
               diagnose && alpha == 0 ? &found : nullptr);
   });
+  if (!is_finite(model.coef)) progress.outcome = Outcome::diverged;
   if (!diagnose) return py::make_tuple(describe(progress), py::none());
   return py::make_tuple(
       describe(progress),

@@ -1,6 +1,7 @@
 #include "iterative/krylov.hpp"
 
 #include "blas/vector.hpp"
+#include "core/cancellation.hpp"
 
 namespace gramian {
 
@@ -10,7 +11,7 @@ Index conjugate_gradients(Product a, Product precondition, Values b, double tole
   Vector r(b.begin(), b.end()), z(n), direction(n);
   std::fill_n(x, n, 0.0);
   double overlap = 1, decrease = 0;
-  for (Index step = 1;; ++step) {
+  for (Index step = 1;; ++step, checkpoint()) {
     precondition(r.data(), z.data());
     const double last = std::exchange(overlap, dot(r.data(), z.data(), n));
     const double keep = step == 1 ? 0 : overlap / last;

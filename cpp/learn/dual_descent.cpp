@@ -45,7 +45,7 @@ class DualProblem {
     shuffle(std::span(rows_).first(active_), std::uint64_t(entries_read));
     const double softness = loss_.stiffness == Piecewise::kHuge ? 0 : 1 / loss_.stiffness;
     double largest = 0, gap = 0;
-    for (Index k = 0; k < active_; ++k) {
+    for (Index k = 0; k < active_; checkpoint_at(++k)) {
       Row& row = rows_[k];
       if (k + 4 < active_ && x_.is_sparse())
         prefetch(x_.values + rows_[k + 4].begin), prefetch(x_.columns + rows_[k + 4].begin);
@@ -133,6 +133,7 @@ bool try_dual_descent(const Samples& x, const double* y, bool intercept, LossSpe
   while (!progress.exhausted()) {
     const double limit = problem.entries_read + 50 * pass;
     while (problem.sweep() > aim && problem.entries_read < limit) checkpoint();
+    checkpoint();
     const auto [value, left] = problem.measure(unit);
     *model.intercept = problem.intercept();
     progress.record(value);

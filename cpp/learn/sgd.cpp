@@ -376,7 +376,8 @@ void run_epochs(Stepper<Rows>&& stepper, std::span<const Index> train,
   const double last = progress.history.back();
   const bool exploded = can_explode && options.schedule != Schedule::automatic && last > 1e6 &&
                         last > 1e6 * stepper.loss_of_zero(train);
-  if (exploded || !std::isfinite(last) || !is_finite(model.coef))
+  if (exploded || !std::isfinite(last) || !is_finite(model.coef) ||
+      !all_finite(model.intercept, model.coef.rows))
     progress.outcome = Outcome::diverged;
 }
 
