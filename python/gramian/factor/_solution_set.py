@@ -87,17 +87,6 @@ def _independent_columns(wide: Array) -> Array:
     return np.sort(order[: len(wide)]).astype(np.intp)
 
 
-def _null_rows(a: Array, rank: int, noise: float) -> Array:
-    """Return orthonormal rows that span the null space.
-
-    Pivoted QR is quicker than NumPy's SVD and heeds Ctrl-C, but it can miss a dependence.
-    """
-    q, r, _ = served(kernels.qr(a.T, True, True, True, 0))
-    if np.linalg.norm(r[rank:]) <= noise * abs(r[0, 0]):
-        return q[:, rank:].T
-    return np.linalg.svd(a)[2][rank:]
-
-
 def _null_basis(a: Array, rank: int, noise: float) -> tuple[Array, Array]:
     """Return the free unknowns, and the null vectors that are the identity on them."""
     m, n = a.shape
@@ -105,7 +94,7 @@ def _null_basis(a: Array, rank: int, noise: float) -> tuple[Array, Array]:
         return np.arange(n - rank), np.eye(n, n - rank)
     if m > n:
         a = served(kernels.qr(a, False, False, False, 0))[1]
-    null = _null_rows(a, rank, noise)
+    null = served(kernels.svd(a, True, True, 0, raise_first))[2][rank:]
     free = _independent_columns(null)
     basis = served(kernels.solve(null[:, free], null, UNKNOWN, 0, raise_first)).T
     # The user's units could magnify rounding into a dependence that is not there.
