@@ -77,7 +77,7 @@ def test_python_threads_may_call_at_once():
     gramian.set_num_threads(3)
     jobs = [(name, *arguments(name, n)) for n in (4, 40, 263) for name in FUNCTIONS]
     expected = [call(*job) for job in jobs]
-    with ThreadPoolExecutor(4) as executor:
+    with ThreadPoolExecutor(8) as executor:
         results = executor.map(lambda job: call(*job), jobs * 4)
         for result, alone in zip(results, expected * 4, strict=True):
             assert_same_bits(result, alone)

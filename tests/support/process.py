@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 # Only a hang comes near this.
 TIMEOUT = 60
@@ -27,3 +29,9 @@ def run_python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def is_sanitized():
+    """Whether a sanitizer's run-time library, with its own allocator, is in this process."""
+    maps = Path("/proc/self/maps")
+    return maps.exists() and bool(re.search(r"lib(clang_rt\.)?[at]san", maps.read_text()))
