@@ -9,6 +9,8 @@ import pytest
 os.environ.setdefault("GRAMIAN_FALLBACK", "error")
 # OpenBLAS only checks answers here, and its idle threads would spin on the cores that ours need.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Sixteen threads must really be sixteen, even on two cores.
+os.environ.setdefault("GRAMIAN_OVERSUBSCRIBE", "1")
 
 pytest.register_assert_rewrite("support")
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -10,6 +11,9 @@
 
 #ifndef _WIN32
 #include <pthread.h>
+#endif
+#ifdef __linux__
+#include <sched.h>
 #endif
 
 #include "core/cancellation.hpp"
@@ -29,7 +33,20 @@ constexpr auto kWorkerSpin = 60us;
 constexpr Index kRoomForWorker = Index{128} << 20;
 constexpr auto kHiringPause = 1s;
 
-std::atomic<int> thread_limit{1};
+std::atomic<int> threads_asked{1}, thread_limit{1};
+
+// Threads beyond the cores only take turns, and those that wait for a task take its time. Tests
+// lift this limit, to meet on a small machine the schedules of a large one.
+int most_useful_threads() {
+  constexpr int kNoLimit = std::numeric_limits<int>::max();
+  if (const char* lifted = std::getenv("GRAMIAN_OVERSUBSCRIBE"); lifted && *lifted == '1')
+    return kNoLimit;
+#ifdef __linux__
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  const int cores = int(std::thread::hardware_concurrency());
+  return cores > 0 ? cores : kNoLimit;
+}
 
 template <class Ready>
 bool spin_for(Clock::duration time, const Ready& ready) {
@@ -173,9 +190,14 @@ Pool* pool = [] {
 
 }  // namespace
 
-int thread_count() { return thread_limit; }
-void set_thread_count(int count) { thread_limit = std::max(count, 1); }
-int available_threads() { return pool->busy() ? 1 : thread_count(); }
+int thread_count() { return threads_asked; }
+
+void set_thread_count(int count) {
+  threads_asked = std::max(count, 1);
+  thread_limit = std::clamp(count, 1, most_useful_threads());
+}
+
+int available_threads() { return pool->busy() ? 1 : thread_limit.load(); }
 
 void run_on_pool(Index count, FunctionRef<void(Index)> task) {
   if (count > 1 && thread_limit > 1 && pool->try_run(count, task)) return;

@@ -19,6 +19,8 @@ def get_num_threads() -> int:
 def set_num_threads(n: int) -> None:
     """Set the number of threads that a call may use. Results do not depend on it.
 
+    No more run than there are cores for this process, unless ``GRAMIAN_OVERSUBSCRIBE=1``.
+
     Examples
     --------
     >>> before = get_num_threads()

@@ -159,3 +159,25 @@ def test_an_idle_pool_sleeps_and_is_never_woken():
     )
     assert workers >= 3
     assert not stirred
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the affinity, and counts in /proc")
+@pytest.mark.skipif(is_sanitized(), reason="a sanitizer may start a thread of its own")
+def test_no_more_threads_run_than_there_are_cores():
+    count, workers, cores = run_python(
+        """
+        import os
+        import gramian
+        from gramian import linalg
+        from support.matrices import gaussian
+
+        cores = sorted(os.sched_getaffinity(0))[:2]
+        os.sched_setaffinity(0, cores)
+        gramian.set_num_threads(16)
+        before = len(os.listdir("/proc/self/task"))
+        linalg.inv(gaussian(600, 600))
+        report([gramian.get_num_threads(), len(os.listdir("/proc/self/task")) - before, len(cores)])
+        """,
+        GRAMIAN_OVERSUBSCRIBE=None,
+    )
+    assert (count, workers) == (16, cores - 1)
