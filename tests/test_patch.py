@@ -11,7 +11,14 @@ import scipy.linalg
 
 import gramian
 import gramian.scipy.linalg
-from support.calls import FUNCTIONS, arguments, assert_close, assert_same_bits, call, every_function
+from support.calls import (
+    ALL_FUNCTIONS,
+    arguments,
+    assert_close,
+    assert_same_bits,
+    call,
+    every_function,
+)
 from support.matrices import definite, gaussian
 from support.process import run_python
 
@@ -40,14 +47,14 @@ def allow_fallbacks_and_unpatch(monkeypatch):
 
 
 def test_exactly_the_accelerated_names_change_and_change_back():
-    assert set(gramian.linalg.ACCELERATED) == set(FUNCTIONS)
+    assert set(gramian.linalg.ACCELERATED) == set(ALL_FUNCTIONS)
     gramian.patch()
     assert changed() == set(NAMES)
     gramian.unpatch()
     assert not changed()
 
 
-@every_function
+@pytest.mark.parametrize("name", ALL_FUNCTIONS)
 def test_numpys_name_gives_our_bits(name):
     args = arguments(name, 40)
     with gramian.patch():

@@ -70,5 +70,10 @@ class Peer:
             check(*cleaned)
             return ours(*cleaned, **options)
         # Outside the handler, lest the peer's errors be chained to ours.
-        chosen = _without_defaults(ours, options)
-        return cast(Result, self.fall_back(ours.__name__, reason, *arrays, **chosen))
+        return cast(Result, self.hand_over(ours, reason, *arrays, **options))
+
+    def hand_over(
+        self, ours: Callable[..., Any], reason: str, /, *arrays: Any, **options: Any
+    ) -> Any:
+        """Fall back from `ours`, passing on only the options that were changed."""
+        return self.fall_back(ours.__name__, reason, *arrays, **_without_defaults(ours, options))

@@ -44,6 +44,15 @@ def raise_first(shape: tuple[int, ...], findings: list[Finding]) -> None:
     raise LinAlgError(_ERRORS[kind].format(pivot=int(value), order=int(value) + 1, where=where))
 
 
+def ignore(shape: tuple[int, ...], findings: list[Finding]) -> None:
+    """Let the NaN in the results speak for itself."""
+
+
+def refuse_svd(shape: tuple[int, ...], findings: list[Finding]) -> None:
+    where = locate(shape, findings)
+    raise LinAlgError(f"SVD did not converge: the entries{where} include NaN or infinity")
+
+
 def complain(shape: tuple[int, ...], findings: list[Finding]) -> None:
     """Raise for a failed factorization, and warn of an answer that may have no correct digit.
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from gramian._arrays import Array
 from gramian._native import kernels
+from gramian._spectra import product
+from gramian._trouble import refuse_svd
 
 
 def effective_cutoff(rcond: float, dtype: type[np.floating] = np.float64) -> float:
@@ -12,7 +14,7 @@ def effective_cutoff(rcond: float, dtype: type[np.floating] = np.float64) -> flo
 
 
 def solve_truncated(a: Array, b: Array, rank: Array, x: Array) -> None:
-    """Fill in `x` wherever the rank is not full, by NumPy's SVD of the small triangle."""
+    """Fill in `x` wherever the rank is not full, by the SVD of the small triangle."""
     m, n = a.shape[-2:]
     cut = np.asarray(rank < min(m, n))
     if not cut.any():
@@ -23,6 +25,7 @@ def solve_truncated(a: Array, b: Array, rank: Array, x: Array) -> None:
     reduced = np.concatenate(both, axis=-1, dtype=np.float64)
     if m > 2 * reduced.shape[-1] and (factors := kernels.qr(reduced, False, False, False, 0)):
         reduced = factors[1][:, :n]
-    u, s, vt = np.linalg.svd(reduced[..., :n], full_matrices=False)
+    u, s, vt = kernels.svd(reduced[..., :n], True, False, 0, refuse_svd)
     kept = np.arange(s.shape[-1]) < np.asarray(rank)[cut][:, None]
-    x[cut] = vt.mT @ (u.mT @ reduced[..., n:] / np.where(kept, s, np.inf)[..., None])
+    coordinates = product(u.mT, reduced[..., n:]) / np.where(kept, s, np.inf)[..., None]
+    x[cut] = product(vt.mT, coordinates)

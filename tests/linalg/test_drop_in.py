@@ -9,6 +9,7 @@ import pytest
 
 from gramian import linalg
 from support.calls import (
+    ALL_FUNCTIONS,
     FUNCTIONS,
     arguments,
     assert_close,
@@ -24,7 +25,7 @@ from support.sizes import PATH_SIZES
 def test_every_public_name_is_ours_or_numpys_own():
     assert set(np.linalg.__all__) <= set(linalg.__all__) <= set(dir(linalg))
     ours = {n for n in np.linalg.__all__ if getattr(linalg, n) is not getattr(np.linalg, n)}
-    assert ours == set(FUNCTIONS)
+    assert ours == set(ALL_FUNCTIONS)
 
 
 def test_an_unknown_name_is_an_attribute_error():
@@ -32,7 +33,7 @@ def test_an_unknown_name_is_an_attribute_error():
         _ = linalg.no_such_function
 
 
-@every_function
+@pytest.mark.parametrize("name", ALL_FUNCTIONS)
 def test_the_signature_is_numpys(name):
     def parameters(module):
         signature = inspect.signature(getattr(module, name))

@@ -16,10 +16,13 @@ from support.matrices import gaussian, general, with_eigenvalues, with_spectrum
 from support.process import run_python
 
 SOLVERS = ("solve", "solve_triangular", "lu_solve", "cho_solve", "lstsq")
-RECTANGULAR = ("lu", "lu_factor", "qr", "lstsq")
-SYMMETRIC = ("cholesky", "cho_factor", "cho_solve", "solve_triangular")
+ON_EIGH = ("eigh", "eigvalsh", "pinvh")
+ON_SVD = ("svd", "svdvals", "pinv", "orth", "null_space", "polar")
+RECTANGULAR = ("lu", "lu_factor", "qr", "lstsq", *ON_SVD)
+SYMMETRIC = ("cholesky", "cho_factor", "cho_solve", "solve_triangular", *ON_EIGH)
+ON_MATRICES = tuple(name for name in linalg.ACCELERATED if name != "norm")
 VARIANTS = [
-    *((name, {}) for name in linalg.ACCELERATED),
+    *((name, {}) for name in ON_MATRICES),
     *((name, {"assume_a": "pos"}) for name in ("solve", "inv")),
     ("solve", {"assume_a": "sym", "lower": True}),
     ("solve", {"transposed": True}),
@@ -32,8 +35,14 @@ VARIANTS = [
     *(("qr", {"mode": mode, "pivoting": True}) for mode in ("full", "r", "economic", "raw")),
     ("lstsq", {"cond": 0.7}),
     ("lstsq", {"lapack_driver": "gelss"}),
+    ("eigh", {"subset_by_index": [0, 0], "lower": False, "driver": "evx"}),
+    ("eigh", {"subset_by_value": (0.9, np.inf)}),
+    ("svd", {"full_matrices": False, "lapack_driver": "gesvd"}),
+    *((name, {"rcond": 0.7}) for name in ("orth", "null_space")),
+    *((name, {"atol": 0.3, "rtol": 0.5, "return_rank": True}) for name in ("pinv", "pinvh")),
+    ("polar", {"side": "left"}),
 ]
-every_function = pytest.mark.parametrize("name", linalg.ACCELERATED)
+every_function = pytest.mark.parametrize("name", ON_MATRICES)
 every_variant = pytest.mark.parametrize(("name", "options"), VARIANTS, ids=str)
 
 
@@ -77,10 +86,14 @@ def assert_like_scipy(name, *arguments, **options):
     if name == "det":  # double precision, even if it was computed in single
         assert ours.dtype == theirs.dtype
         ours, theirs = np.complex64(ours), np.complex64(theirs)
-    assert_close(leaves(ours), leaves(theirs))
+    ours, theirs = leaves(ours), leaves(theirs)
+    if name in ("eigh", "svd", "orth", "null_space"):  # vectors are not unique: see test_spectral
+        ndim = np.ndim(arguments[0])
+        ours, theirs = (tuple(x * (x.ndim < ndim) for x in result) for result in (ours, theirs))
+    assert_close(ours, theirs)
 
 
-@every_function
+@pytest.mark.parametrize("name", linalg.ACCELERATED)
 def test_the_signature_is_scipys(name):
     def outline(module):
         parameters = inspect.signature(getattr(module, name)).parameters.values()
@@ -179,7 +192,8 @@ def test_check_finite_looks_at_every_entry(name, options, value, dtype):
 def test_a_result_replaces_an_input_only_with_permission(name, options, dtype):
     parameters = inspect.signature(getattr(linalg, name)).parameters
     permission = {key: True for key in parameters if key.startswith("overwrite")}
-    in_place = name not in ("det", "lu", "qr", "lstsq") or options.get("mode") == "raw"
+    in_place = name not in ("det", "lu", "qr", "lstsq", *ON_EIGH, *ON_SVD)
+    in_place |= options.get("mode") == "raw"
     if name == "inv" and options:  # an upper triangle reaches the kernel transposed
         options = {**options, "lower": True}
     for n in 3, 20, 70:
@@ -243,6 +257,17 @@ def test_a_wrong_shape_is_a_plain_value_error_that_names_it(name):
         ("qr", {"lwork": 2}, ValueError, "lwork"),
         ("qr", {"overwrite_a": "economic"}, TypeError, "mode by name"),
         ("lstsq", {"lapack_driver": "gels"}, ValueError, "driver"),
+        ("svd", {"lapack_driver": "gels"}, ValueError, "lapack_driver"),
+        ("null_space", {"lapack_driver": 1}, TypeError, "lapack_driver"),
+        ("polar", {"side": "up"}, ValueError, "side"),
+        ("pinv", {"atol": -1}, ValueError, "atol"),
+        ("pinvh", {"rtol": -1}, ValueError, "rtol"),
+        ("eigh", {"driver": "qr"}, ValueError, "unknown"),
+        ("eigh", {"driver": "gv"}, ValueError, "requires input b"),
+        ("eigh", {"driver": "evd", "subset_by_index": [0, 1]}, ValueError, "subsets"),
+        ("eigh", {"subset_by_index": [1, 3]}, ValueError, "indices"),
+        ("eigvalsh", {"subset_by_value": [1, 1]}, ValueError, "bounds"),
+        ("eigvalsh", {"subset_by_value": [0, 1], "subset_by_index": [0, 1]}, ValueError, "Either"),
     ],
 )
 def test_a_wrong_option_is_refused_by_name(name, options, error, words):

@@ -10,6 +10,9 @@ from gramian import linalg
 from support.matrices import gaussian, with_eigenvalues, with_spectrum
 
 FUNCTIONS = ("solve", "inv", "det", "slogdet", "cholesky", "qr", "lstsq")
+SPECTRAL_FUNCTIONS = ("eigh", "eigvalsh", "svd", "svdvals", "pinv", "matrix_rank", "cond")
+NORMS = ("norm", "matrix_norm", "vector_norm")
+ALL_FUNCTIONS = FUNCTIONS + SPECTRAL_FUNCTIONS + NORMS
 BINARY_FUNCTIONS = ("solve", "lstsq")
 
 every_function = pytest.mark.parametrize("name", FUNCTIONS)

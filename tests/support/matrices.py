@@ -18,6 +18,8 @@ FAMILIES = (
     "nearly singular",
 )
 DEFINITE_FAMILIES = tuple(name for name in FAMILIES if name not in ("upper", "lower"))
+# LAPACK's families for eigh and the SVD. The spectra reach down to eps.
+SPECTRA = ("zero", "identity", "even", "geometric", "clustered", "low rank", "tiny", "huge")
 PLACES = ("first", "middle", "last")
 
 
@@ -76,6 +78,33 @@ def definite(n, family="well conditioned", dtype=np.float64, order="C"):
     spectrum = _spectrum(family, n, dtype)
     a = np.diag(spectrum) if family == "diagonal" else with_eigenvalues(spectrum)
     return np.array(a, dtype, order=order)
+
+
+def spectrum_of(kind, count, dtype):
+    """Falling values of one of SPECTRA."""
+    eps = float(np.finfo(dtype).eps)
+    even, place = np.linspace(1, eps, count), np.arange(count)
+    tiny = float(np.finfo(dtype).tiny) / eps
+    return {
+        "zero": np.zeros(count),
+        "identity": np.ones(count),
+        "even": even,
+        "geometric": np.geomspace(1, eps, count),
+        "clustered": np.where(place == 0, 1, eps),
+        "low rank": np.where(4 * place < 3 * count, even, 0),
+        "tiny": even * tiny,
+        "huge": even / tiny,
+    }[kind]
+
+
+def tridiagonal(diagonal, beside):
+    return np.diag(diagonal) + np.diag(beside, 1) + np.diag(beside, -1)
+
+
+def glued_wilkinson(half, copies=1, glue=0.0):
+    """Wilkinson's W⁺ has pairs of nearly equal eigenvalues; weakly joined copies have crowds."""
+    diagonal = np.tile(np.abs(np.arange(-half, half + 1.0)), copies)
+    return tridiagonal(diagonal, np.tile([1.0] * (2 * half) + [glue], copies)[:-1])
 
 
 def of_rank(m, n, rank):

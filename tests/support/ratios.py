@@ -7,6 +7,7 @@ Norms are 1-norms. A NaN anywhere gives a ratio that fails `ratio < THRESHOLD`.
 import numpy as np
 
 THRESHOLD = 30
+EIGH_THRESHOLD, SVD_THRESHOLD = 60, 50
 
 
 def unit_roundoff(dtype):
@@ -83,6 +84,26 @@ def least_squares(a, b, x):
     error = _column_norms((_wide(a) / _norm(a)).T @ residual)
     size = _column_norms(b) + _norm(a) * _column_norms(x)
     return _relative(error, size, max(a.shape), unit_roundoff(x.dtype))
+
+
+def eigh(a, w, v):
+    """The worst of ‖AV − VW‖ / (n ‖A‖ 2u) and ‖I − VᵀV‖ / (n 2u). V may be a subset."""
+    error = _norm(_wide(a) @ _wide(v) - _wide(v) * w)
+    ratio = _relative(error, _norm(a), len(a), unit_roundoff(v.dtype))
+    return float(np.max([ratio, orthogonality(v)])) / 2
+
+
+def svd(a, u, s, vt):
+    """The worst of ‖A − U S Vᵀ‖ / (max(m, n) ‖A‖ 2u) and the orthogonality of U and V over 2."""
+    error = _norm(a - (_wide(u[:, : len(s)]) * s) @ _wide(vt[: len(s)]))
+    ratio = _relative(error, _norm(a), max(a.shape), unit_roundoff(s.dtype))
+    return float(np.max([ratio, orthogonality(u), orthogonality(vt.T)])) / 2
+
+
+def values(found, truth):
+    """The worst error of eigenvalues or singular values, over n 2u times the largest."""
+    error = np.abs(_wide(found) - truth).max()
+    return _relative(error, np.abs(truth).max(), len(truth), unit_roundoff(found.dtype)) / 2
 
 
 def correct_digits(x, truth):

@@ -13,12 +13,17 @@ pytestmark = pytest.mark.upstream
 
 MODULES = (
     "numpy.linalg.tests.test_linalg",
+    "numpy.linalg.tests.test_regression",
     "scipy.linalg.tests.test_basic",
     "scipy.linalg.tests.test_decomp",
     "scipy.linalg.tests.test_decomp_lu",
     "scipy.linalg.tests.test_decomp_cholesky",
+    "scipy.linalg.tests.test_decomp_polar",
     "scipy.linalg.tests.test_batch",
 )
+# It expects a refusal to make a factor of 22 GB, which LAPACK's 32-bit indices cannot reach. Ours
+# have 64 bits, so the work would begin.
+TOO_LARGE = "test_svd_gesdd_nofegfault"
 
 
 class Difference(NamedTuple):
@@ -58,7 +63,7 @@ def failures(tmp_path_factory):
     folder = tmp_path_factory.mktemp("upstream")  # out of reach of our own settings for pytest
     command = [sys.executable, "-m", "gramian", "-m", "pytest", "--pyargs", *MODULES]
     done = subprocess.run(
-        [*command, "-q", "--tb=short", "--junitxml=results.xml"],
+        [*command, "-k", f"not {TOO_LARGE}", "-q", "--tb=short", "--junitxml=results.xml"],
         cwd=folder,
         env={name: value for name, value in os.environ.items() if name != "GRAMIAN_FALLBACK"},
         capture_output=True,

@@ -13,6 +13,7 @@ import scipy.linalg
 import scipy.stats
 
 from gramian._arrays import Array
+from gramian.linalg import svd
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -101,7 +102,7 @@ def _inverse_root(unit: Array, estimates: Array, cutoff: float) -> tuple[Array, 
         # Bounds on the two norms mostly show the rank to be full without an SVD.
         if cutoff * len(unit) ** 1.5 * np.abs(root).max() < 1:
             return root, []
-    _, values, right = np.linalg.svd(unit)
+    _, values, right = svd(unit)
     floor = cutoff * values[0]
     rank = np.count_nonzero(values > floor)
     if rank == len(unit):

@@ -15,24 +15,37 @@ from scipy.linalg import LinAlgError, LinAlgWarning
 
 from gramian._public import publish
 from gramian.scipy.linalg._cholesky import cho_factor, cho_solve, cholesky
+from gramian.scipy.linalg._eigh import eigh, eigvalsh, pinvh
 from gramian.scipy.linalg._lu import det, lu, lu_factor, lu_solve
+from gramian.scipy.linalg._norm import norm
 from gramian.scipy.linalg._orthogonal import lstsq, qr
 from gramian.scipy.linalg._peer import SCIPY
 from gramian.scipy.linalg._solve import inv, solve, solve_triangular
+from gramian.scipy.linalg._svd import null_space, orth, pinv, polar, svd, svdvals
 
 __all__ = [
     "cho_factor",
     "cho_solve",
     "cholesky",
     "det",
+    "eigh",
+    "eigvalsh",
     "inv",
     "lstsq",
     "lu",
     "lu_factor",
     "lu_solve",
+    "norm",
+    "null_space",
+    "orth",
+    "pinv",
+    "pinvh",
+    "polar",
     "qr",
     "solve",
     "solve_triangular",
+    "svd",
+    "svdvals",
 ]
 ACCELERATED: tuple[str, ...] = tuple(__all__)
 publish(__name__, ACCELERATED)

@@ -72,6 +72,25 @@ def check_right_hand_side(a: Array, b: Array) -> None:
         raise ValueError(f"Shape mismatch, incompatible dimensions: {problem}")
 
 
+def check_entries(a: Array) -> None:
+    """What `check_finite` does where no kernel reads the whole of `a`."""
+    if np.count_nonzero(np.isfinite(a)) != a.size:
+        raise ValueError("array must not contain infs or NaNs")
+
+
+def shared_count(chosen: Array, what: str) -> int:
+    """Count along the last axis. The count sets a result's shape, so a stack must agree on it."""
+    if chosen.ndim == 1:
+        return int(np.count_nonzero(chosen))
+    counts = chosen.sum(-1)
+    if (most := int(counts.max(initial=0))) > (fewest := int(counts.min(initial=most))):
+        raise ValueError(
+            f"all results must have the same shape, but the {what} varies from {fewest} to {most} "
+            "in this stack: pass its matrices one at a time"
+        )
+    return most
+
+
 def prepare_matrix(a: Any) -> list[Array]:
     (a,) = clean(a)
     check_matrix(a, ValueError)
