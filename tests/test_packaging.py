@@ -32,7 +32,7 @@ def test_the_version_is_the_metadatas() -> None:
 
 @pytest.mark.parametrize("requirement", PROJECT["dependencies"])
 def test_a_dependency_has_a_lower_bound_that_can_be_pinned(requirement: str) -> None:
-    assert re.fullmatch(r"[\w-]+>=[\d.]+", requirement)
+    assert re.fullmatch(r"[\w-]+>=[\d.]+(,<[\d.]+)?", requirement)
 
 
 def test_every_imported_package_is_declared() -> None:

@@ -89,7 +89,7 @@ def check_installed() -> None:
 
 def oldest_dependencies() -> list[str]:
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["project"]
-    return [requirement.replace(">=", "==") for requirement in project["dependencies"]]
+    return [bounds.partition(",")[0].replace(">=", "==") for bounds in project["dependencies"]]
 
 
 def check_wheel(wheel: Path, pins: list[str]) -> None:
