@@ -69,6 +69,7 @@ void bind_orthogonal(py::module_& module);
 void bind_spectral(py::module_& module);
 void bind_learn(py::module_& module);
 void bind_sgd(py::module_& module);
+void bind_decomposition(py::module_& module);
 void bind_c_api(py::module_& module);
 
 }  // namespace gramian::bindings

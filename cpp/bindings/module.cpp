@@ -24,5 +24,6 @@ PYBIND11_MODULE(_gramian, module) {
   gramian::bindings::bind_spectral(module);
   gramian::bindings::bind_learn(module);
   gramian::bindings::bind_sgd(module);
+  gramian::bindings::bind_decomposition(module);
   gramian::bindings::bind_c_api(module);
 }

@@ -229,3 +229,50 @@ def sgd(
     /,
 ) -> list[_Report]: ...
 def sgd_state_size(runs: int, outputs_per_run: int, columns: int, /) -> int: ...
+
+# ---- Principal components and leave-one-out errors, with the models' checks. Z is x less `means`,
+# which has an entry for each column or, with `by_rows`, for each row. An empty `y` is no targets.
+
+# The weighted mean and deviation of each column.
+def column_moments(x: _Samples, weights: Array | None, /) -> tuple[Array, Array]: ...
+
+# Weighted ZᵀZ and yᵀZ, the means (zeros without `centre`), and the diagonal as it was summed,
+# which sets the rounding.
+def scatter(
+    x: _Samples, y: Array, weights: Array | None, centre: bool, /
+) -> tuple[Array, Array, Array, Array]: ...
+
+# ZᵀZ, with a mean for each row.
+def row_gram(x: Array, means: Array, /) -> Array: ...
+
+# The top of Qᵀ[Z basis, y], with weighted rows. An empty basis is the identity.
+def centred_triangle(
+    x: _Samples, means: Array, by_rows: bool, basis: Array, y: Array, weights: Array | None, /
+) -> Array: ...
+
+# Z basis, and the squared distance of each row from the span of an orthonormal basis.
+def project(
+    x: _Samples,
+    means: Array,
+    by_rows: bool,
+    basis: Array,
+    single: bool,
+    with_scores: bool,
+    with_leftovers: bool,
+    /,
+) -> tuple[Array, Array]: ...
+
+# Weighted sums of squared leave-one-out residuals, those residuals, and which rows were left at
+# zero for a leverage too near 1. See cpp/learn/leave_one_out.hpp.
+def leave_one_out(
+    x: _Samples,
+    y: Array,
+    weights: Array | None,
+    means: Array,
+    basis: Array,
+    diagonals: Array,
+    coef: Array,
+    base_leverage: float,
+    with_residuals: bool,
+    /,
+) -> tuple[Array, Array, Array]: ...
