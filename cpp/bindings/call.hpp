@@ -67,6 +67,7 @@ void bind_square(py::module_& module);
 void bind_triangular(py::module_& module);
 void bind_orthogonal(py::module_& module);
 void bind_spectral(py::module_& module);
+void bind_iterative(py::module_& module);
 void bind_learn(py::module_& module);
 void bind_sgd(py::module_& module);
 void bind_decomposition(py::module_& module);

@@ -22,6 +22,7 @@ PYBIND11_MODULE(_gramian, module) {
   gramian::bindings::bind_triangular(module);
   gramian::bindings::bind_orthogonal(module);
   gramian::bindings::bind_spectral(module);
+  gramian::bindings::bind_iterative(module);
   gramian::bindings::bind_learn(module);
   gramian::bindings::bind_sgd(module);
   gramian::bindings::bind_decomposition(module);

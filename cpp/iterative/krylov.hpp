@@ -1,10 +1,26 @@
 // Solvers that know a matrix only by its products.
 #pragma once
 
-#include "core/function_ref.hpp"
-#include "core/vector.hpp"
+#include "iterative/operator.hpp"
 
 namespace gramian {
+
+struct CgState {
+  Index steps = 0;
+  double residual = 0;  // ‖b - A x‖, by recurrence
+  double gain = 0;      // how far the last step lowered the quadratic, in some fixed unit
+};
+
+struct CgRule {
+  FunctionRef<bool(const CgState&)> is_done;
+  bool needs_definite = false;  // stop at a direction of negative curvature
+  bool reads_x = false;         // otherwise x lags while `is_done` runs, which saves a pass
+};
+
+// Conjugate gradients for a symmetric A: adds to x the solution of A d = r, as far as it has come
+// when the rule first holds or no step is possible. `inverse` approximates that of A, or is null.
+CgState conjugate_gradients(LinearOperator& a, LinearOperator* inverse, Vector r,
+                            const CgRule& rule, double* x);
 
 // Writes the product of some matrix with `x` to `y`.
 using Product = FunctionRef<void(const double* x, double* y)>;
@@ -21,14 +37,18 @@ using BidiagonalStep = FunctionRef<void(const double* v, double keep, double* u,
 // Estimates after some steps of LSQR.
 struct LsqrState {
   Index steps;
-  double residual;  // ‖r‖
-  double gradient;  // ‖Aᵀr‖ / ‖r‖
-  double size;      // ‖A‖
+  double residual;       // ‖r‖
+  double gradient;       // ‖Aᵀr‖ / ‖r‖
+  double size;           // ‖A‖
+  double frobenius = 0;  // ‖A‖ and the next ‖A⁺‖, in that norm, on the space explored
+  double inverse_size = 0;
+  double length = 0;  // ‖d‖
 };
 
-// Adds to x the shortest minimizer of ‖A d - b‖ (Paige and Saunders), as far as it has come when
-// `is_done` first holds.
+// Adds to x the shortest minimizer of ‖A d - b‖² + ‖damp d‖² (Paige and Saunders), as far as it has
+// come when `is_done` first holds. Unless null, `variances` gains an estimate of the diagonal of
+// (AᵀA + damp²)⁻¹.
 void lsqr(BidiagonalStep step, Vector b, FunctionRef<bool(const LsqrState&)> is_done,
-          std::span<double> x);
+          std::span<double> x, double damp = 0, double* variances = nullptr);
 
 }  // namespace gramian

@@ -276,3 +276,46 @@ def leave_one_out(
     with_residuals: bool,
     /,
 ) -> tuple[Array, Array, Array]: ...
+
+# An operator is (rows, columns, source, means to subtract from each row or None). The source is a
+# matrix of floats with contiguous rows or columns, or (data, indices, indptr, is CSC), or a
+# function of (bytes of X, its columns or 0 for a vector, whether to transpose) that returns the
+# product in C order. Vectors are contiguous float64.
+_Operator: TypeAlias = tuple[int, int, Any, Array | None]
+# (which, basis size or 0, most restarts, tolerance, start, seed, whether to refine small values)
+_EigenSettings: TypeAlias = tuple[int, int, int, float, Array | None, int, bool]
+
+# (x, whether it converged, steps)
+def cg(
+    a: _Operator,
+    inverse: _Operator | None,
+    b: Array,
+    x0: Array | None,
+    rtol: float,
+    atol: float,
+    maxiter: int,
+    callback: Callable[[bytearray, int, int], None] | None,
+    /,
+) -> tuple[Array, bool, int]: ...
+def lsqr(
+    a: _Operator,
+    b: Array,
+    x0: Array | None,
+    damp: float,
+    atol: float,
+    btol: float,
+    conlim: float,
+    iter_lim: int,
+    calc_var: bool,
+    /,
+) -> tuple[Array, int, int, float, float, float, float, float, float, Array]: ...
+
+# Both end with the number that converged and whether the search is complete, and return None for
+# NaN or infinity. A `power_shift` picks the power method, and a positive `width` the randomized
+# one; their steps take the place of the restarts.
+def eigenpairs(
+    a: _Operator, k: int, settings: _EigenSettings, power_shift: float | None, /
+) -> tuple[Array, Array, int, bool] | None: ...
+def singular_triplets(
+    a: _Operator, k: int, settings: _EigenSettings, width: int, /
+) -> tuple[Array, Array, Array, int, bool] | None: ...
