@@ -1,6 +1,9 @@
 #include <pybind11/stl.h>
 
+#include <cmath>
+
 #include "bindings/call.hpp"
+#include "blas/norm.hpp"
 #include "core/vector.hpp"
 #include "drivers/drivers.hpp"
 
@@ -43,8 +46,24 @@ py::object svd(py::handle a, bool with_vectors, bool full, int options, py::hand
   return py::make_tuple(u.result(), values.result(), vt.result());
 }
 
+// Of a vector of floats. Declines if the squares leave the range in which their sum is accurate.
+py::object length(py::handle x_object) {
+  const Operand x(x_object, 1);
+  if (!x || !x.batch_shape().empty()) return py::none();
+  const AnyMatrix column = x.matrix();
+  if (!column.holds<float>() && !column.holds<double>()) return py::none();
+  double squares = 0;
+  run_released(double(column.rows) / 32, [&] { squares = sum_of_squares(column); });
+  if (!(squares > kSafeMin<double> && squares <= kLargest<double>)) return py::none();
+  const Output result(Batch{}, {}, column.dtype);
+  result.first.write([&]<Real T>(Matrix<T> out) { *out.data = T(std::sqrt(squares)); });
+  return result.result();
+}
+
 }  // namespace
 
-void bind_spectral(py::module_& module) { module.def("eigh", eigh).def("svd", svd); }
+void bind_spectral(py::module_& module) {
+  module.def("eigh", eigh).def("svd", svd).def("length", length);
+}
 
 }  // namespace gramian::bindings

@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from gramian import _native
 from gramian._arrays import Array
+from gramian._native import kernels
 from gramian._spectra import values_for_norm
 
 Axes = tuple[int, ...]
@@ -24,7 +25,6 @@ _SAFE_RANGES = {
 READY = frozenset(_SAFE_RANGES if _native.instruction_set != "none" else ())
 # OpenBLAS shares a longer dot product among its threads, whose number then changes the sum.
 _LONGEST_DOT = 10_000
-_BLOCK = 4096
 _PLAIN_TYPES = frozenset((list, tuple, np.ndarray, np.memmap))
 
 _sum, _max, _min = np.add.reduce, np.maximum.reduce, np.minimum.reduce
@@ -73,19 +73,9 @@ def euclidean(x: Array) -> Any:
     """The 2-norm of all the entries."""
     if x.ndim != 1:
         x = x.ravel("K")
-    # Unlike `dot`, `vdot` never warns.
-    total = np.vdot(x, x) if len(x) <= _LONGEST_DOT else _sum_of_squares_in_blocks(x)
-    low, high = _SAFE_RANGES[x.dtype]
-    if low <= total <= high:
-        return np.sqrt(total)
-    return _rescaled(x, 2) if np.count_nonzero(x) else total
-
-
-@np.errstate(all="ignore")
-def _sum_of_squares_in_blocks(x: Array) -> Any:
-    head = len(x) % _BLOCK
-    rest, blocks = x[:head], x[head:].reshape(-1, _BLOCK)
-    return x.dtype.type(_sum(np.vecdot(blocks, blocks), 0, np.float64) + np.vdot(rest, rest))
+    if (length := kernels.length(x)) is not None:
+        return length
+    return _rescaled(x, 2) if np.count_nonzero(x) else x.dtype.type(0)
 
 
 def of_vectors(x: Array, ord: Any, axes: Axes, keepdims: bool) -> Any:

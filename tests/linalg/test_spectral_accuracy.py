@@ -144,3 +144,13 @@ def test_known_singular_values():
     assert_allclose(linalg.svdvals(ratings), [8.4252, 3.2612, 0.988, 0.5743, 0.2721, 0], atol=5e-5)
     assert linalg.matrix_rank(ratings) == 5
     assert_allclose(linalg.svd([[1, 1], [1e-9, 0], [0, 1e-9]]).S[1], 1e-9, rtol=1e-12)
+
+
+@pytest.mark.parametrize("n", [817, 840])
+def test_values_found_through_a_band_match_the_spectrum(n):
+    rng = np.random.default_rng(n)
+    u, v = (linalg.qr(rng.normal(size=(rows, n))).Q for rows in (n + 50, n))
+    values = np.sort(rng.uniform(-1, 1, n))
+    assert_allclose(linalg.eigvalsh((v * values) @ v.T), values, rtol=0, atol=1e-13)
+    found = linalg.svdvals((u * values) @ v.T)
+    assert_allclose(found[::-1], np.sort(abs(values)), rtol=0, atol=1e-13)
