@@ -62,6 +62,7 @@ def assert_least_hinge_sum(X, mixing, offsets, model, l1, l2, tolerance=1e-5):
     value += l1 * abs(coef).sum() + l2 * (coef**2).sum() / 2
 
     Z, scales = _standardized(X)
+    Z = sparse.csr_array(Z)
     units = np.tile(np.r_[1 / scales, 0], len(coef))
     ours = np.c_[coef * scales, np.zeros(len(coef))].ravel()
     size, terms = len(ours), len(offsets)
