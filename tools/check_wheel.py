@@ -18,6 +18,8 @@ MOST_BYTES = 15_000_000
 TIMEOUT = 900
 ON_X86 = platform.machine().lower() in ("x86_64", "amd64")
 LEVELS = ("baseline", "avx2", "avx512") if ON_X86 else ("neon",)
+# OPENBLAS_CORETYPE would have NumPy run instructions that the emulated processor lacks.
+NOT_INHERITED = ("PYTHON", "GRAMIAN_", "OPENBLAS_CORETYPE")
 INTERFACE_FILES = ("py.typed", "_native/_kernels.pyi", "cython_linalg.pxd")
 NOTICES = {
     "LICENSE": ["the Gramian contributors"],
@@ -103,7 +105,7 @@ def check_wheel(wheel: Path, pins: list[str]) -> None:
         folder = Path(name)
         venv.create(folder, with_pip=True, symlinks=True)
         python = folder / "bin/python"
-        env = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "GRAMIAN_"))}
+        env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         env |= {"PATH": str(python.parent), "GRAMIAN_FALLBACK": "error"}
         install = ("-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:")
         run(python, *install, wheel, *pins, env=env, cwd=folder)
