@@ -1,27 +1,24 @@
-"""What all linear models share: parameter checks, scores, labels and reports from the kernels."""
+"""What all linear models share: scores, labels and reports from the kernels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import wraps
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from gramian._arrays import Array
 from gramian._data import Features, features, is_single, shape_of, take_rows
+from gramian._estimator import Estimator
+from gramian._estimator import fitting as fitting
 from gramian._native import kernels
 from gramian._trouble import warn
 
-_Fit = TypeVar("_Fit", bound=Callable[..., Any])
-
-_PLAIN = frozenset({type(None), bool, int, float, str, np.float64, np.int64})
 _NO_PROGRESS = nullcontext()
-_accepted: set[tuple[Any, ...]] = set()
 
 _WARNINGS = {
     "out_of_iterations": "did not converge within max_iter iterations. Raise max_iter or tol.",
@@ -63,23 +60,6 @@ def progress_if(
     return progress_bar(name) if verbose else _NO_PROGRESS
 
 
-def fitting(fit: _Fit) -> _Fit:
-    """Make a `fit` method check the parameters first, and change no attribute if it fails."""
-
-    @wraps(fit)
-    def guarded(self: LinearModel, *args: Any, **kwargs: Any) -> Any:
-        self._check_parameters()
-        before = vars(self).copy()
-        try:
-            return fit(self, *args, **kwargs)
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
-
-    return cast(_Fit, guarded)
-
-
 def in_precision_of(X: Any, x: Features, coef: Array, intercept: Array) -> tuple[Array, Array]:
     """Round a model to float32 if X is, unless that shows in the scores of a sample of rows.
 
@@ -97,22 +77,9 @@ def in_precision_of(X: Any, x: Features, coef: Array, intercept: Array) -> tuple
     return rounded if (change <= allowed).all() else (coef, intercept)
 
 
-class LinearModel(BaseEstimator):  # type: ignore[misc]
+class LinearModel(Estimator):
     coef_: Array
     intercept_: Any
-    _parameter_constraints: ClassVar[dict[str, Any]]
-
-    def _check_parameters(self) -> None:
-        """scikit-learn's checks take longer than a small fit, so values that passed are kept."""
-        values = tuple(map(vars(self).__getitem__, self._parameter_constraints))
-        kinds = tuple(map(type, values))
-        if not _PLAIN.issuperset(kinds):
-            self._validate_params()
-        elif (key := (type(self), values, kinds)) not in _accepted:
-            self._validate_params()
-            if len(_accepted) > 10_000:
-                _accepted.clear()
-            _accepted.add(key)
 
     def _scores(self, X: ArrayLike) -> Array:
         if "coef_" not in vars(self):
