@@ -17,6 +17,7 @@ from gramian.linear_model._paths import lasso_path as lasso_path
 from gramian.linear_model._poisson import PoissonRegressor as PoissonRegressor
 from gramian.linear_model._ridge import Ridge as Ridge
 from gramian.linear_model._ridge import RidgeClassifier as RidgeClassifier
+from gramian.linear_model._ridge_cv import RidgeCV as RidgeCV
 from gramian.linear_model._sgd_classifier import Perceptron as Perceptron
 from gramian.linear_model._sgd_classifier import SGDClassifier as SGDClassifier
 from gramian.linear_model._sgd_regressor import SGDRegressor as SGDRegressor
@@ -32,6 +33,7 @@ OWN: tuple[str, ...] = (
     "Perceptron",
     "PoissonRegressor",
     "Ridge",
+    "RidgeCV",
     "RidgeClassifier",
     "SGDClassifier",
     "SGDRegressor",
