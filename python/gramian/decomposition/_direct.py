@@ -93,8 +93,14 @@ def _pairs_beside_zeros(
     gram: Array, floors: Array, request: Request, triangle: Callable[[Array], Array]
 ) -> tuple[Array, Array, bool]:
     """Set aside columns of zeros, each of which is an exact axis."""
+
+    def factor(basis: Array) -> Array:
+        """Return a matrix with the inner products of Z basis. Projecting pays for a narrow one."""
+        is_narrow = basis.shape[1] < 0.6 * len(basis)
+        return triangle(basis) if is_narrow else product(triangle(NOTHING), basis)
+
     if floors.all():
-        return _pairs(gram, floors, request, triangle)
+        return _pairs(gram, floors, request, factor)
     live, dead = np.flatnonzero(floors), np.flatnonzero(floors == 0)
 
     def widened(vectors: Array, spare: int = 0) -> Array:
@@ -104,7 +110,7 @@ def _pairs_beside_zeros(
         return wide
 
     squares, vectors, by_qr = _pairs(
-        gram.take(live, 0).take(live, 1), floors[live], request, lambda b: triangle(widened(b))
+        gram.take(live, 0).take(live, 1), floors[live], request, lambda b: factor(widened(b))
     )
     spare = (request.amount if isinstance(request.amount, int) else max(len(squares), 1)) - len(
         squares
@@ -113,7 +119,7 @@ def _pairs_beside_zeros(
 
 
 def _pairs(
-    gram: Array, floors: Array, request: Request, triangle: Callable[[Array], Array]
+    gram: Array, floors: Array, request: Request, factor: Callable[[Array], Array]
 ) -> tuple[Array, Array, bool]:
     amount, trust = request
     if amount == 0 or not len(gram):
@@ -132,7 +138,7 @@ def _pairs(
         noise = product(floors[None], rest**2).max()
         sound = int(np.count_nonzero(found > trust * max(found[0], noise)))
         if by_qr := sound == 0:
-            found, turn = right_pairs(triangle(rest))
+            found, turn = right_pairs(factor(rest))
         squares[done:], vectors[:, done:] = found, product(rest, turn)
         done += sound or len(found)
     # Neighbours from different rounds can be out of order by their rounding.
