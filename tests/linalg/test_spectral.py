@@ -30,7 +30,7 @@ VARIANTS = [
     ("svd", {"compute_uv": False, "hermitian": True}),
     ("pinv", {"rcond": 0.6}),
     ("pinv", {"rtol": 0.6, "hermitian": True}),
-    ("matrix_rank", {"tol": 1.1}),
+    ("matrix_rank", {"tol": 1.13}),
     ("matrix_rank", {"rtol": 0.6}),
     *(("cond", {"p": p}) for p in (-2, 1, -np.inf, "fro", "nuc")),
 ]
