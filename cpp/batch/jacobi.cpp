@@ -158,7 +158,12 @@ void svd(const Stack& a, const Stack& u, const Stack& values, const Stack& vt, S
     passed = passed & !unsettled;
     for (Index i = 0; i < n; ++i) {
       // A row that has vanished has no direction left, and a tiny one may not be orthogonal.
-      passed = passed & ((squares[i] > floor) | (MaskOf<V>(!has_vectors) & (squares[i] == V(0))));
+      const MaskOf<V> is_large = squares[i] > floor, is_doubtful = passed & !is_large;
+      if (lanes::bits(is_doubtful)) {
+        MaskOf<V> is_zero(!has_vectors);
+        for (Index j = 0; j < length; ++j) is_zero = is_zero & (work(i, j) == V(0));
+        passed = passed & (is_large | is_zero);
+      }
       sizes(0, i) = -lanes::sqrt(squares[i]);
     }
     sort_rows(sizes.data, n, work.left(has_vectors ? length : 0), basis);

@@ -13,6 +13,8 @@ namespace {
 // Beyond this, the QR algorithm's vectors take longer than all the rest.
 constexpr Index kLargestGraded = 200;
 constexpr Index kSmallestTwoStage = 800;
+// A graded matrix is enlarged by this, so that float32 can square its small entries too.
+constexpr double kLift = 0x1p24;
 
 // The covariance of columns in very different units has small eigenvalues that its entries
 // determine well. They survive if the large rows are reduced first, so this puts those first.
@@ -20,18 +22,26 @@ template <Real T>
 bool sort_if_graded(Matrix<T> a, std::span<Index> order) {
   const Index n = a.rows;
   const Scratch<double> sizes(n);
-  double least = INFINITY;
+  Index least = 0;
   for (Index i = 0; i < n; ++i) {
-    if (a(i, i) < 0) return false;
-    if ((sizes[i] = a(i, i)) > 0) least = std::min(least, sizes[i]);
+    sizes[i] = std::abs(a(i, i));
+    if (sizes[i] > 0 && (sizes[i] < sizes[least] || sizes[least] == 0)) least = i;
   }
-  if (!(least < std::sqrt(kEpsilon<T>) * max_abs(sizes.data(), n))) return false;
+  const double most = max_abs(sizes.data(), n), gap = std::sqrt(kEpsilon<T>);
+  if (!(sizes[least] < gap * most)) return false;
+  // A diagonal entry can be small by chance, but then the rest of its row is not.
+  const double bound = std::sqrt(gap) * most;
+  for (Index j = 0; j < n; ++j) {
+    if (std::abs(a(std::min(j, least), std::max(j, least))) > bound) return false;
+  }
   rank_by(sizes, true, order);
-  const ScratchMatrix<T> full(n, n);
-  copy<T>(a, full);
-  mirror_lower(full.transposed());
+  // The lower triangle, which the reduction ignores, keeps the entries meanwhile.
+  mirror_lower(a.transposed());
+  for (Index i = 0; i < n; ++i) sizes[i] = a(i, i);
   for (Index i = 0; i < n; ++i) {
-    for (Index j = i; j < n; ++j) a(i, j) = full(order[i], order[j]);
+    a(i, i) = T(kLift * sizes[order[i]]);
+    for (Index j = i + 1; j < n; ++j)
+      a(i, j) = T(kLift) * a(std::max(order[i], order[j]), std::min(order[i], order[j]));
   }
   return true;
 }
@@ -64,7 +74,8 @@ bool eigh(AnyMatrix a, Part part, Index first, std::span<double> values, Matrix<
       : tridiagonal_eigenvectors<T>(d, e.data(), {basis, lends ? vectors : spare.view()},
                                     {first, first + count}, is_graded);
   rank_by(d, false, order);
-  for (Index k = 0; k < count; ++k) values[k] = d[order[first + k]] / *factor;
+  const double drop = is_graded ? 1 / kLift : 1;
+  for (Index k = 0; k < count; ++k) values[k] = d[order[first + k]] * drop / *factor;
   if (vectors.empty()) return true;
 
   const Matrix<T> found = is_graded ? basis.left(count) : vectors;

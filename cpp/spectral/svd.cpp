@@ -6,6 +6,7 @@
 #include "spectral/bisection.hpp"
 #include "spectral/divide.hpp"
 #include "spectral/ordering.hpp"
+#include "spectral/qr_iteration.hpp"
 #include "spectral/signs.hpp"
 #include "spectral/two_stage.hpp"
 
@@ -16,6 +17,18 @@ namespace {
 constexpr Index kLargestGraded = 100;
 constexpr Index kSmallestTwoStage = 600;
 
+// Bisection takes a value that is too small to square for zero. The QR algorithm does not.
+void restore_tiny_values(Values d, const double* e, std::span<double> values) {
+  const Index n = std::ssize(d);
+  if (values.back() > 0 || n > kLargestGraded || std::ranges::count(d, 0.0) > 0) return;
+  const Scratch<double> found(n), couplings(n);
+  std::copy_n(d.data(), n, found.data());
+  std::copy_n(e, n, couplings.data());
+  if (!iterate_bidiagonal<double>(found, couplings.data(), {}, {})) return;
+  std::sort(found.begin(), found.end(), std::greater());
+  for (Index k = n - 1; k >= 0 && values[k] == 0; --k) values[k] = found[k];
+}
+
 // Divide and conquer is accurate only beside the largest value, so bisection redoes the small ones.
 void find_values(Values d, const double* e, std::span<double> values) {
   std::copy(d.begin(), d.end(), values.begin());
@@ -24,6 +37,7 @@ void find_values(Values d, const double* e, std::span<double> values) {
   const Index large =
       std::count_if(values.begin(), values.end(), [&](double s) { return s >= 1e-3 * values[0]; });
   bisect_smallest(d, e, values.subspan(large));
+  restore_tiny_values(d, e, values);
   for (Index k = large; k < std::ssize(values); ++k) values[k] = std::min(values[k], values[k - 1]);
 }
 

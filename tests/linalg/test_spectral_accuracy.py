@@ -130,6 +130,27 @@ def test_a_covariance_of_mixed_units_keeps_its_small_eigenvalues(n, rng):
         assert_allclose(np.log(w).sum(), 2 * np.log(scales).sum(), atol=1e-7)
 
 
+@pytest.mark.parametrize("signs", [[1], [-1], [1, -1]], ids=str)
+@pytest.mark.parametrize("n", [12, 70])
+def test_a_graded_matrix_of_any_signs_keeps_its_small_eigenvalues(n, signs, dtype, rng):
+    scales = rng.permutation(np.geomspace(1e-10, 1, n))
+    units = np.outer(scales, scales)
+    core = np.diag(np.resize(signs, n)) + with_eigenvalues(np.linspace(-0.2, 0.2, n))
+    a = (core * units).astype(dtype)
+    smallest = 1 / np.linalg.norm(np.linalg.inv(core) / units, 2)
+    for w in eigh(a)[0], eigvalsh(a):
+        assert_allclose(abs(w).min(), smallest, rtol=np.finfo(dtype).eps ** 0.5)
+    assert_good_eigh(a)
+
+
+@pytest.mark.parametrize("n", [2, 12])
+@pytest.mark.parametrize("tiny", [1e-150, 1e-250])
+def test_a_singular_value_too_small_to_square_is_not_zero(n, tiny):
+    a = np.diag([*range(1, n), tiny])
+    assert_allclose(linalg.svdvals([a, a[::-1, ::-1]])[:, -1], tiny, rtol=1e-14)
+    assert_allclose(linalg.cond(a), (n - 1) / tiny, rtol=1e-14)
+
+
 def test_known_singular_values():
     a = [[14, 8, -6], [21, 11, 14], [16, -6, 2]]
     assert_allclose(linalg.svdvals(a), np.sqrt([16 * 66, 81 * 2, 4 * 33]), rtol=1e-14)
