@@ -8,7 +8,7 @@ import numpy as np
 import scipy.linalg
 
 from bench import residuals
-from bench.case import Builder, Problem, SpeedCase, Target
+from bench.case import Builder, MemoryCase, Problem, SpeedCase, Target
 from bench.cases.linalg import calls
 from bench.cases.stack import stacked
 from bench.inputs import Array, Inputs, Shape, drawn, fixed
@@ -84,6 +84,7 @@ def _stacks(inputs: Inputs) -> list[Shape]:
 
 
 SMALL, LARGE, TALL = drawn(3, 64, count=8), drawn(100, 3000, count=6), fixed((100_000, 50))
+HUGE = drawn(3000, 3300, count=1)
 WITH_VECTORS: tuple[Builder, ...] = (eigh, svd)
 EVERY_FORM: tuple[Builder, ...] = (eigh, eigvalsh, svd, svdvals)
 
@@ -96,4 +97,10 @@ CASES = [
         SpeedCase(f"stack/{build.__name__}", partial(stacked, build, "numpy"), _stacks, Target(8))
         for build in EVERY_FORM
     ),
+    # As much as LAPACK's divide and conquer takes.
+    *(
+        MemoryCase(f"memory/{build.__name__}", build, HUGE, copies)
+        for build, copies in zip(EVERY_FORM, (2, 1, 4, 1), strict=True)
+    ),
+    MemoryCase("memory/svd_tall", thin_svd, fixed((500_000, 50)), copies=0),
 ]

@@ -201,6 +201,31 @@ def test_cholesky(face, system):
         assert_product(symmetric, lower, lower.mT, (half, a.exponent - half))
 
 
+def assert_decomposes(a, u, values, vt):
+    """A = U diag(values) Vᵀ, where only the values may overflow."""
+    for vectors in u, vt.mT:
+        assert (np.abs(vectors.mT @ vectors - np.eye(vectors.shape[-1])) < 1e-4).all()
+    k = values.shape[-1]
+    diagonal = np.where(np.eye(k, dtype=bool), values[..., None], 0)
+    with np.errstate(all="ignore"):
+        assert_product(a, u[..., :k], diagonal @ vt[..., :k, :], (0, a.exponent))
+
+
+@faces
+@given(systems(square=False), st.booleans())
+def test_svd(face, system, full):
+    a, _ = system
+    assert_decomposes(a, *outcome(face.svd, a, full_matrices=full))
+
+
+@faces
+@given(systems())
+def test_eigh(face, system):
+    a, _ = system
+    w, v = outcome(face.eigh, a)
+    assert_decomposes(View(np.tril(a.array) + np.tril(a.array, -1).mT, a.exponent), v, w, v.mT)
+
+
 @faces
 @given(st.data(), SIZES.filter(bool), SIZES.filter(bool), st.booleans())
 def test_lstsq(face, data, m, n, aliased):

@@ -14,7 +14,6 @@ import scipy.sparse
 from sklearn.base import clone
 
 from gramian import factor, linalg, linear_model, svm
-from gramian._native import kernels
 from gramian.scipy import linalg as scipy_linalg
 from support.calls import assert_same_bits
 from support.matrices import gaussian
@@ -83,8 +82,10 @@ CALLS = {
     "qr": (1700, lambda n: partial(linalg.qr, noise(n, n))),
     "pivoted qr": (1400, lambda n: partial(scipy_linalg.qr, noise(n, n), pivoting=True)),
     "lstsq": (1400, lambda n: partial(linalg.lstsq, noise(n, n), np.ones(n))),
-    "eigh": (1100, lambda n: partial(kernels.eigh, noise(n, n), True, True, None, 0, None)),
-    "svd": (800, lambda n: partial(kernels.svd, noise(n, n), True, True, 0, None)),
+    "eigh": (1100, lambda n: partial(linalg.eigh, noise(n, n))),
+    "eigvalsh": (1700, lambda n: partial(linalg.eigvalsh, noise(n, n))),
+    "svd": (800, lambda n: partial(linalg.svd, noise(n, n))),
+    "svdvals": (1300, lambda n: partial(linalg.svdvals, noise(n, n))),
     "tall lstsq": (
         10**7,
         lambda n: partial(

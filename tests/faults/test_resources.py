@@ -57,6 +57,8 @@ def test_a_job_beyond_a_memory_cap_says_what_it_needs_and_the_next_one_works():
             "det": lambda: linalg.det(a),
             "lstsq": lambda: linalg.lstsq(a, a[0]),
             "qr": lambda: scipy_linalg.qr(a, check_finite=False),
+            "eigh": lambda: linalg.eigvalsh(a),
+            "svd": lambda: linalg.svdvals(a),
             "LU": lambda: factor.LU(a),
             "converting y": lambda: linear_model.Ridge().fit(*tall),
         } | {model.name: lambda model=model: model.fit(wide, y) for model in MODELS}
@@ -170,6 +172,8 @@ def test_100000_calls_leak_nothing():
             lambda: linalg.qr(a),
             lambda: linalg.lstsq(a, b),
             lambda: linalg.cholesky(large),
+            lambda: linalg.eigh(a),
+            lambda: linalg.norm(b),
             lambda: scipy_linalg.lu_solve(scipy_linalg.lu_factor(a), b),
             lambda: ridge.predict(x),
         ]
@@ -178,6 +182,9 @@ def test_100000_calls_leak_nothing():
             lambda: linalg.inv(doubtful),
             lambda: linalg.solve(a, b[:3]),
             lambda: scipy_linalg.det(a * np.nan),
+            lambda: linalg.svd(a * np.nan),
+            lambda: linalg.pinv(doubtful),
+            lambda: scipy_linalg.eigh(a, a, subset_by_index=(0, 1)),
             lambda: cholesky.update(b),
             lambda: linear_model.Ridge().fit(x, b),
             lambda: linear_model.Lasso().fit(a, b),
