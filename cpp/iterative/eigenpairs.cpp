@@ -18,6 +18,8 @@ constexpr double kEps = kEpsilon<double>;
 constexpr double kWidestRange = 1e5;
 // A filter that lifts a value beyond this was designed on wrong bounds.
 constexpr double kWildestValue = 1e3;
+// The cycles that Lanczos gets to resolve an isolated cluster.
+constexpr Index kPatience = 60;
 
 // A Ritz pair, in the terms of A even if Lanczos runs on a filter.
 struct Candidate {
@@ -33,10 +35,16 @@ enum class End { done, again, out_of_restarts, indefinite };
 
 class Search {
  public:
-  // The first `fixed` rows of `space` are vectors to stay clear of. Locked ones follow.
+  // `space` begins with vectors to stay clear of, whose values are `fixed`. Locked ones follow.
   Search(LinearOperator& a, const EigenSettings& settings, Which which, Matrix<double> space,
-         Index fixed, Index count)
-      : a_(a), settings_(settings), which_(which), space_(space), fixed_(fixed), count_(count) {}
+         Values fixed, Index count)
+      : a_(a),
+        settings_(settings),
+        which_(which),
+        space_(space),
+        fixed_values_(fixed),
+        fixed_(std::ssize(fixed)),
+        count_(count) {}
 
   // With `if_definite`, gives up on meeting a negative eigenvalue.
   End run(bool if_definite) {
@@ -61,6 +69,8 @@ class Search {
   double* row(Index i) const { return space_.at(i, 0); }
   std::uint64_t next_seed() { return settings_.seed + (std::uint64_t(fixed_ + ++draws_) << 32); }
   LinearOperator& iterated() { return filtered_ ? *filtered_ : a_; }
+
+  Index degree() const { return filtered_ ? filtered_->filter.degree : 1; }
 
   double merit(double value) const {
     if (which_ == Which::largest) return value;
@@ -91,17 +101,19 @@ class Search {
   End iterate() {
     const Index most = std::min(space_.rows - fixed_ - count_ - 1, a_.rows - locked());
     Lanczos lanczos(iterated(), space_, locked(), most, next_seed());
-    // Ritz pairs are found at every step if that costs little beside the step.
-    const bool looks_often = iterated().cost + double(a_.rows * most) > 1e3 * double(most * most);
+    // Ritz pairs are found as often as costs little beside the steps between.
+    const double step_cost = iterated().cost + 2 * double(a_.rows * most);
+    const Index interval = 1 + Index(2000 * double(most * most) / step_cost);
     double last_excess = INFINITY;
-    for (Index cycle = 1;;) {
-      lanczos.step(), ++steps_;
+    for (Index cycle = 1, patience = 1;;) {
+      lanczos.step(), ++steps_, products_ += degree();
       const Index least = count_ - std::ssize(values) + 4;
-      if (!lanczos.is_full() && !(looks_often && lanczos.size() >= least)) continue;
+      if (!lanczos.is_full() && (lanczos.size() < least || (most - lanczos.size()) % interval != 0))
+        continue;
 
       lanczos.solve();
       if (filtered_ && is_filter_wild(lanczos)) {
-        most_degree_ = filtered_->filter.degree / 3;
+        most_degree_ = degree() / 3;
         return start(nullptr), End::again;
       }
       const Candidates ritz = assess(lanczos);
@@ -121,12 +133,26 @@ class Search {
       if (!lanczos.is_full()) continue;
       if (++restarts_ >= settings_.most_restarts) return give_up(lanczos, ritz, wanted);
 
+      // Keeping the same number each time would damp the same values again and again.
+      const Index kept = std::min(wanted + (most - wanted) * (3 + cycle % 3) / 9, most - 1);
+      if (!filtered_ && is_isolated(lanczos, ritz, wanted, kept)) patience = kPatience;
       // A new filter costs the basis, so the end must be several cycles away at the present rate.
-      const bool is_slow = cycle++ > 1 && excess > std::pow(last_excess / excess, 4);
-      if (is_slow && refilter(lanczos, ritz, settled, wanted)) return End::again;
-      last_excess = excess;
-      lanczos.restart(indices(ritz, std::min(wanted + (most - wanted) * 2 / 5, most - 1)));
+      const bool is_slow = excess > std::pow(last_excess / excess, filtered_ ? 8 : 4);
+      if (is_slow && cycle > patience && refilter(lanczos, ritz, settled, wanted))
+        return End::again;
+      last_excess = excess, ++cycle;
+      lanczos.restart(indices(ritz, kept));
     }
+  }
+
+  // Whether the wanted pairs lie in a cluster far from all that a restart drops. Lanczos exploits
+  // such a gap and a filter cannot, though the residuals stall until the cluster is resolved.
+  static bool is_isolated(const Lanczos& lanczos, const Candidates& ritz, Index wanted,
+                          Index kept) {
+    const double gap = std::abs(std::abs(lanczos.value(ritz[wanted - 1].index)) -
+                                std::abs(lanczos.value(ritz[kept].index)));
+    return std::all_of(ritz.begin(), ritz.begin() + wanted,
+                       [&](const Candidate& c) { return lanczos.residual(c.index) < gap / 1000; });
   }
 
   bool is_filter_wild(const Lanczos& lanczos) const {
@@ -244,10 +270,13 @@ class Search {
     if (by_magnitude && -far > 0.9 * spectrum.anchor) spectrum.far.reset(), spectrum.side = 1;
 
     Vector lifted = values;
+    lifted.insert(lifted.end(), fixed_values_.begin(), fixed_values_.end());
     for (Index i = 0; i < settled; ++i) lifted.push_back(ritz[i].value);
-    const double error = values.empty() ? kEps : std::max(settings_.tolerance, kEps);
-    const std::optional<Filter> filter = design_filter(spectrum, lifted, error, most_degree_);
-    if (!filter || filter->degree < 3 * (filtered_ ? filtered_->filter.degree : 1)) return false;
+    const double error = locked() == 0 ? kEps : std::max(settings_.tolerance, kEps);
+    // A first cycle with the filter must not cost much more than all the work so far.
+    const Index affordable = std::min(most_degree_, 2 * products_ / lanczos.size());
+    const std::optional<Filter> filter = design_filter(spectrum, lifted, error, affordable);
+    if (!filter || filter->degree < 3 * degree()) return false;
     lock(lanczos, ritz, settled, wanted);
     filtered_.emplace(a_, *filter);
     is_two_sided_ = !spectrum.far;
@@ -281,10 +310,11 @@ class Search {
   const EigenSettings& settings_;
   const Which which_;
   const Matrix<double> space_;
+  const Values fixed_values_;
   const Index fixed_, count_;
   std::optional<Filtered> filtered_;
   bool is_two_sided_ = false, if_definite_ = false;
-  Index most_degree_ = 151, restarts_ = 0, steps_ = 0, draws_ = 0;
+  Index most_degree_ = 151, restarts_ = 0, steps_ = 0, products_ = 0, draws_ = 0;
   double norm_ = 0;  // the largest Ritz value ever seen
   // Of the operator without its locked pairs: the largest Ritz value, and bounds on the spectrum.
   double size_ = 0, lowest_ = 0, highest_ = 0;
@@ -298,13 +328,13 @@ Found find_eigenpairs(LinearOperator& a, const EigenSettings& settings, std::spa
   const Index n = a.rows, k = std::ssize(values);
   // A longer basis saves products, which pays if they are dear.
   const Index roomy =
-      a.cost > 60.0 * double(n) ? std::max<Index>(2 * k + 16, 36) : std::max<Index>(2 * k + 8, 20);
+      a.cost > 60.0 * double(n) ? std::max<Index>(2 * k + 16, 36) : std::max<Index>(2 * k + 12, 24);
   const Index most = std::min(settings.basis_size ? settings.basis_size : roomy, n);
   const ScratchMatrix<double> space(k + most + 1, n);
   Index found = 0;
   const auto search = [&](Which which, Index count, bool if_definite = false) {
     if (count == 0) return End::done;
-    Search one(a, settings, which, space.top(found + count + most + 1), found, count);
+    Search one(a, settings, which, space.top(found + count + most + 1), values.first(found), count);
     const End end = one.run(if_definite);
     if (end == End::indefinite) return end;
     for (const double value : one.values) values[found++] = value;

@@ -2,6 +2,7 @@
 
 #include "blas/copy.hpp"
 #include "blas/vector.hpp"
+#include "core/random.hpp"
 #include "iterative/adapters.hpp"
 #include "iterative/pieces.hpp"
 #include "iterative/sweep.hpp"
@@ -21,8 +22,12 @@ class SparseRows {
   virtual Index start(Index row) const = 0;
   virtual bool has_rising_starts(Index rows) const = 0;
   virtual Range span(Range rows) const = 0;
-  virtual void gather(Range rows, const double* x, double* block) const = 0;
-  virtual void scatter(Range rows, const double* block, double* sums, Index first) const = 0;
+  // An `order` lists the rows of a block, counting from its first. Null is the stored order.
+  virtual void sort_by_length(Range rows, std::uint8_t* order) const = 0;
+  virtual void gather(Range rows, const std::uint8_t* order, const double* x,
+                      double* block) const = 0;
+  virtual void scatter(Range rows, const std::uint8_t* order, const double* block, double* sums,
+                       Index first) const = 0;
   // Y[rows] = S[rows] X, or Y += S[rows]ᵀ X[rows]
   virtual void multiply_block(bool gathers, Range rows, ConstMatrix<double> x,
                               Matrix<double> y) const = 0;
@@ -50,38 +55,46 @@ class TypedRows final : public SparseRows {
     return {least, std::min<Index>(most, INT64_MAX - 1) + 1};
   }
 
-  void gather(Range rows, const double* x, double* block) const override {
-    const T* const values = values_;
-    const I *const at = at_, *const starts = starts_;
-    Index e = starts[rows.begin];
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const Index end = starts[i + 1];
-      const auto add = [&](Index k, double sum) {
-        return mul_add<double>(values[k], x[at[k]], sum);
-      };
-      double a = 0, b = 0, c = 0, d = 0;
-      for (; e + 4 <= end; e += 4)
-        a = add(e, a), b = add(e + 1, b), c = add(e + 2, c), d = add(e + 3, d);
-      if (e + 2 <= end) a = add(e, a), b = add(e + 1, b), e += 2;
-      if (e < end) c = add(e++, c);
-      *block++ = (a + b) + (c + d);
-    }
+  void sort_by_length(Range rows, std::uint8_t* order) const override {
+    const auto length = [&](Index i) { return std::min<Index>(starts_[i + 1] - starts_[i], 63); };
+    int places[65] = {};
+    for (Index i = rows.begin; i < rows.end; ++i) ++places[length(i) + 1];
+    std::partial_sum(places, places + 65, places);
+    for (Index i = rows.begin; i < rows.end; ++i)
+      order[places[length(i)]++] = std::uint8_t(i - rows.begin);
   }
 
-  void scatter(Range rows, const double* block, double* sums, Index first) const override {
-    const T* const values = values_;
-    const I *const at = at_, *const starts = starts_;
-    Index e = starts[rows.begin];
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const Index end = starts[i + 1];
-      const double factor = *block++;
-      const auto add = [&](Index k) {
-        double& sum = sums[at[k] - first];
-        sum = mul_add<double>(values[k], factor, sum);
-      };
-      for (; e + 2 <= end; e += 2) add(e), add(e + 1);
-      if (e < end) add(e++);
-    }
+  void gather(Range rows, const std::uint8_t* order, const double* x,
+              double* block) const override {
+    for_each_row(rows, order,
+                 [=, values = values_, at = at_](Index i, Index e, Index end)
+                     GRAMIAN_INLINE_LAMBDA {
+                       const auto add = [&](Index k, double sum) {
+                         return mul_add<double>(values[k], x[at[k]], sum);
+                       };
+                       double a = 0, b = 0, c = 0, d = 0;
+                       for (; e + 4 <= end; e += 4)
+                         a = add(e, a), b = add(e + 1, b), c = add(e + 2, c), d = add(e + 3, d);
+                       if (e + 2 <= end) a = add(e, a), b = add(e + 1, b), e += 2;
+                       if (e < end) c = add(e, c);
+                       block[i] = (a + b) + (c + d);
+                     });
+  }
+
+  void scatter(Range rows, const std::uint8_t* order, const double* block, double* sums,
+               Index first) const override {
+    for_each_row(rows, order,
+                 [=, values = values_, at = at_](Index i, Index e, Index end)
+                     GRAMIAN_INLINE_LAMBDA {
+                       const double factor = block[i];
+                       const auto add = [&](Index k) {
+                         double& sum = sums[at[k] - first];
+                         sum = mul_add<double>(values[k], factor, sum);
+                       };
+                       for (; e + 4 <= end; e += 4) add(e), add(e + 1), add(e + 2), add(e + 3);
+                       if (e + 2 <= end) add(e), add(e + 1), e += 2;
+                       if (e < end) add(e);
+                     });
   }
 
   void multiply_block(bool gathers, Range rows, ConstMatrix<double> x,
@@ -107,6 +120,24 @@ class TypedRows final : public SparseRows {
   }
 
  private:
+  // Calls use(row within the block, its first entry, the end of its entries).
+  template <class Use>
+  GRAMIAN_INLINE void for_each_row(Range rows, const std::uint8_t* order, const Use& use) const {
+    const I* const starts = starts_ + rows.begin;
+    const Index count = rows.size();
+    if (!order) {
+      for (Index i = 0; i < count; ++i) use(i, starts[i], starts[i + 1]);
+      return;
+    }
+    // The hardware cannot foresee this order, so the next block is fetched meanwhile.
+    const Index pace = ceil_div(starts[count] - starts[0], count);
+    for (Index j = 0, ahead = starts[count]; j < count; ++j, ahead += pace) {
+      prefetch(values_ + ahead), prefetch(at_ + ahead);
+      const Index i = order[j];
+      use(i, starts[i], starts[i + 1]);
+    }
+  }
+
   const T* values_;
   const I *at_, *starts_;
 };
@@ -127,6 +158,7 @@ class SparseOperator : public LinearOperator {
     require_sound(stored_->start(0) == 0, "indptr does not start at 0.");
     require_sound(stored_->has_rising_starts(lines), "indptr falls.");
     require_sound(entries <= a.capacity, "indptr points past the last entry.");
+    if (has_ragged_rows(lines, entries)) order_.resize(lines);
     divide(lines, entries);
     merge_for_sums(entries);
   }
@@ -134,14 +166,15 @@ class SparseOperator : public LinearOperator {
   double stream(Transpose t, const double* x, Visit visit, double* image) override {
     if (t != along_) return LinearOperator::stream(t, x, visit, image);
     return sweep(image, [&](Range r, double* block) {
-      stored_->gather(r, x, block);
+      stored_->gather(r, order(r), x, block);
       return visit(r, block);
     });
   }
 
   void apply(Transpose t, const double* x, double* y) override {
     if (t == along_) {
-      sweep(nullptr, [&](Range r, double*) { return stored_->gather(r, x, y + r.begin), 0.0; });
+      sweep(nullptr,
+            [&](Range r, double*) { return stored_->gather(r, order(r), x, y + r.begin), 0.0; });
     } else {
       sweep(y,
             [&](Range r, double* block) { return std::copy_n(x + r.begin, r.size(), block), 0.0; });
@@ -165,6 +198,24 @@ class SparseOperator : public LinearOperator {
   }
 
  private:
+  static constexpr Index kBlockRows = 256;
+
+  // The end of a short row costs a mispredicted branch unless its neighbours are as long, or the
+  // processor can learn them all. Otherwise each block is walked in order of length.
+  bool has_ragged_rows(Index lines, Index entries) const {
+    if (lines < 8192 || entries > 24 * lines) return false;
+    const auto length = [&](Index i) { return stored_->start(i + 1) - stored_->start(i); };
+    Index changes = 0;
+    for (Index k = 0; k < 256; ++k) {
+      const Index i = Index(random_bits(k) % std::uint64_t(lines - 1));
+      changes += length(i) != length(i + 1);
+    }
+    return changes > 64;
+  }
+  const std::uint8_t* order(Range block) const {
+    return order_.empty() ? nullptr : &order_[block.begin];
+  }
+
   // Into segments of equal work, whose indices are checked while their spans are found.
   void divide(Index lines, Index entries) {
     const Index work = entries + 2 * lines;
@@ -177,9 +228,13 @@ class SparseOperator : public LinearOperator {
         const Index middle = (low + high) / 2;
         stored_->start(middle) + 2 * middle < work* s / count ? low = middle + 1 : high = middle;
       }
+      if (!order_.empty()) low = std::min(round_up(low, kBlockRows), lines);
       segments_.push_back({{std::exchange(begin, low), low}, {}});
     }
     parallel_for(count, double(entries), [&](Index s) {
+      const auto [begin, end] = segments_[s].rows;
+      for (Index i = begin; i < end && !order_.empty(); i += kBlockRows)
+        stored_->sort_by_length({i, std::min(i + kBlockRows, end)}, &order_[i]);
       const Range span = segments_[s].span = stored_->span(segments_[s].rows);
       require_sound(span.begin >= 0 && span.end <= width(along_), "an index is out of range.");
     });
@@ -204,16 +259,17 @@ class SparseOperator : public LinearOperator {
   double sweep(double* image, Visit fill_block) {
     const auto step = [&](Range r, double* block, double* sums, Index first) {
       const double share = fill_block(r, block);
-      if (sums) stored_->scatter(r, block, sums, first);
+      if (sums) stored_->scatter(r, order(r), block, sums, first);
       return share;
     };
-    return sweep_segments(image ? summing_ : segments_, 256, step,
+    return sweep_segments(image ? summing_ : segments_, kBlockRows, step,
                           {image, std::size_t(image ? width(along_) : 0)}, partial_);
   }
 
   const Transpose along_;  // the product that runs along the stored lines
   const std::unique_ptr<SparseRows> stored_;
   std::vector<Segment> segments_, summing_;
+  List<std::uint8_t> order_;
   Vector partial_;
 };
 

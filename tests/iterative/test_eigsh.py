@@ -91,6 +91,20 @@ def test_outliers_beside_a_dense_spectrum(sign):
     check(a, eigsh(a, 7), select(values, 7, "LM"))
 
 
+def test_an_easy_end_beside_a_crowded_one():
+    values = np.logspace(-4, 0, 100)
+    a = scipy.sparse.diags_array(values).tocsr()
+    check(a, eigsh(a, 6, which="BE"), select(values, 6, "BE"))
+
+
+def test_the_search_for_repeats_costs_few_products(grid):
+    a, products = grid(30, 37)[0], {}
+    for solve in eigsh, peer.eigsh:
+        seen = products[solve] = []
+        solve(peer.LinearOperator(a.shape, lambda x, seen=seen: seen.append(1) or a @ x), rng=0)
+    assert len(products[eigsh]) < 1.2 * len(products[peer.eigsh])
+
+
 def test_repeats_inside_the_spectrum(with_spectrum):
     a = with_spectrum(np.r_[-np.arange(1.0, 20), 0.1, 0.1, 0.1, np.arange(2.0, 20)])
     check(a, eigsh(a, 4, which="SM"), [0.1, 0.1, 0.1, -1])

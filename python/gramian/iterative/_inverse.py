@@ -47,7 +47,12 @@ def _operator(a: Operator, solve: Any) -> Operator:
 
 def _sparse_solver(matrix: Any, shift: float) -> Any:
     identity = scipy.sparse.eye_array(matrix.shape[0], format="csc")
-    return splu((matrix.astype(np.float64) - shift * identity).tocsc()).solve
+    shifted = (matrix.astype(np.float64) - shift * identity).tocsc()
+    if shift > 0 or shifted.diagonal().min() <= 0:
+        return splu(shifted).solve
+    # If it is definite, pivots stay on the diagonal and suit a symmetric ordering, with less fill.
+    options = {"SymmetricMode": True}
+    return splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.1, options=options).solve
 
 
 def _dense_solver(matrix: Array, shift: float) -> Any:

@@ -104,8 +104,8 @@ def _sparse(a: Any, name: str) -> Operator:
     if indices.dtype.kind not in "iu" or indptr.dtype.kind not in "iu":
         raise ValueError(f"The sparse structure of {name} is malformed: indices must be integers.")
     index = np.int32 if indices.dtype == indptr.dtype == np.int32 else np.int64
-    parts = (np.require(part, index, "CAE") for part in (indices, indptr))
-    source = np.require(a.data, dtype, "CAE"), *parts, a.format == "csc"
+    parts = (np.require(part, index, ["C", "A", "E"]) for part in (indices, indptr))
+    source = np.require(a.data, dtype, ["C", "A", "E"]), *parts, a.format == "csc"
     return Operator((int(a.shape[0]), int(a.shape[1])), dtype, source, a)
 
 
