@@ -3,6 +3,7 @@
 #include "blas/rows.hpp"
 #include "core/cancellation.hpp"
 #include "data/design.hpp"
+#include "data/weigh_rows.hpp"
 #include "factor/tall_qr.hpp"
 
 namespace gramian {
@@ -25,13 +26,6 @@ void explain_extreme_sums(const Samples& x, bool centre, double trace) {
   for (Index j = 0; j < x.cols; ++j)
     largest = std::max(largest, centre ? summary.deviation[j] : summary.root_mean_square(j));
   require_squarable(trace <= kLargest<double> ? largest : INFINITY, true);
-}
-
-void weigh_rows(const Samples& x, Index first, Matrix<double> block) {
-  if (!x.weights) return;
-  const Scratch<double> roots(block.rows);
-  for (Index i = 0; i < block.rows; ++i) roots[i] = std::sqrt(x.weights[first + i]);
-  scale_rows(block, roots.data());
 }
 
 // Calls use(first column, block) for rows of Z, which if dense come in panels that fit the cache.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blas/rows.hpp"
+#include "data/weigh_rows.hpp"
 #include "factor/cholesky.hpp"
 #include "factor/tall_qr.hpp"
 #include "learn/hessian_factor.hpp"
@@ -24,13 +25,6 @@ struct Problem {
 
   double cutoff() const { return kEpsilon<double> * double(std::max(x.rows, x.cols)); }
 };
-
-inline void weigh_rows(const Samples& x, Index first, Matrix<double> block) {
-  if (!x.weights) return;
-  const Scratch<double> roots(block.rows);
-  for (Index i = 0; i < block.rows; ++i) roots[i] = std::sqrt(x.weights[first + i]);
-  scale_rows(block, roots.data());
-}
 
 // Rows of the weighted [1 X].
 inline void load_weighted(const Samples& x, bool intercept, Index first, Matrix<double> block) {
