@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from gramian import _native
 from gramian._arrays import Array
-from gramian._data._structure import check_indptr, vetted
+from gramian._sparse_structure import check_indptr, vetted
 
 # A dense matrix, or the data, indices, indptr and number of columns of a CSR one.
 Features: TypeAlias = Array | tuple[Array, Array, Array, int]

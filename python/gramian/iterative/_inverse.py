@@ -11,7 +11,8 @@ from scipy.sparse.linalg import LinearOperator, gmres, splu
 
 from gramian._arrays import Array
 from gramian._native import kernels
-from gramian.iterative._operator import Operator, as_operator, vetted
+from gramian._sparse_structure import vetted
+from gramian.iterative._operator import Operator, as_operator
 from gramian.iterative._settings import finite
 
 

@@ -11,6 +11,7 @@ import scipy.sparse.linalg
 from gramian import _native
 from gramian._arrays import Array, Unsupported, plain_array, readable
 from gramian._fallback import Peer
+from gramian._sparse_structure import vetted
 
 peer = Peer(scipy.sparse.linalg, list)
 
@@ -107,14 +108,6 @@ def _sparse(a: Any, name: str) -> Operator:
     parts = (np.require(part, index, ["C", "A", "E"]) for part in (indices, indptr))
     source = np.require(a.data, dtype, ["C", "A", "E"]), *parts, a.format == "csc"
     return Operator((int(a.shape[0]), int(a.shape[1])), dtype, source, a)
-
-
-def vetted(a: Any) -> Any:
-    """Check a sparse matrix before SciPy's compiled code reads it."""
-    # Not at the top, since that package loads scikit-learn.
-    from gramian._data import _structure
-
-    return _structure.vetted(a)
 
 
 def _product(a: Any, dtype: np.dtype[Any], numbers: bytearray, columns: int, flip: int) -> Array:
