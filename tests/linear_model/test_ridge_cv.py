@@ -89,6 +89,23 @@ def test_a_row_that_alone_decides_a_coefficient(rng):
     assert_like_refits(x, y, weights=rng.uniform(1, 2, 30))
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("intercept", [True, False])
+def test_many_levels_that_occur_once(form, intercept, rng):
+    levels = np.r_[np.arange(70), 70 + np.arange(60) % 3]
+    x = np.c_[np.eye(73)[levels], rng.standard_normal((130, 2)) * [1, 1e3]]
+    y, weights, alphas = rng.standard_normal((130, 2)), rng.uniform(1, 2, 130), [1, 1e-10, 1e-5]
+    weights[-1] = 0
+    model = RidgeCV(alphas, fit_intercept=intercept, store_cv_results=True)
+    model.fit(form(x), y, weights)
+    for row in 0, 69:
+        keep = np.arange(130) != row
+        for alpha, found in zip(alphas, model.cv_results_[row].T, strict=True):
+            refit = Ridge(alpha, fit_intercept=intercept).fit(x[keep], y[keep], weights[keep])
+            assert_allclose(found, weights[row] * (y[row] - refit.predict(x)[row]) ** 2, 1e-3)
+    assert model.best_score_ == pytest.approx(-model.cv_results_.mean((0, 1)).min())
+
+
 def test_too_many_such_rows_give_a_warning(rng):
     with pytest.warns(LinAlgWarning, match="leverage"):
         RidgeCV().fit(1e8 * np.eye(80, 66), rng.standard_normal(80))

@@ -18,6 +18,8 @@ from gramian.decomposition._inverses import diagonalize
 from gramian.decomposition._transposed import Transposed
 
 _MOST_REFITS = 64
+_LEAST_SLACK = 1e-13  # of 1 - leverage, where that is found as a sum of squares
+_BLOCK = 2**23  # entries
 
 
 class TallFamily:
@@ -56,18 +58,66 @@ class TallFamily:
         )
         doubtful = np.flatnonzero(is_doubtful)
         if len(doubtful) > _MOST_REFITS:
+            found, is_sound = self._without_cancelling(doubtful, base)
+            rows, found = doubtful[is_sound], found[is_sound]
+            sums += (found**2 * (1 if weights is None else weights[rows, None])).sum(0)
+            if with_residuals:
+                residuals[rows] = found
+            doubtful = doubtful[~is_sound]
+        if len(doubtful) > _MOST_REFITS:
             warn(
                 f"{len(doubtful)} rows have a leverage within rounding of 1, and only "
                 f"{_MOST_REFITS} of them count in the scores. Drop the alphas near "
                 f"{alphas.min():.3g}, or scale down the columns that only one row uses.",
                 LinAlgWarning,
             )
-            residuals[doubtful[: len(residuals)]] = np.nan
+            if with_residuals:
+                residuals[doubtful] = np.nan
         for row in doubtful[:_MOST_REFITS]:
             residual = self._refit_without(row)
             sums += residual**2 * (1 if weights is None else weights[row])
             residuals[row : row + 1] = residual
         return sums, residuals
+
+    def _without_cancelling(self, rows: Array, base: float) -> tuple[Array, Array]:
+        """Return the left-out residuals of rows of high leverage, and which of them are sound.
+
+        Fit a target that is 1 / weight in one row and zero elsewhere, at the least alpha. That
+        fit's objective is (1 - leverage) / weight, as a sum of squares. Other alphas follow from
+        M₀⁻¹ - M⁻¹ = (alpha - alpha₀) M₀⁻¹ M⁻¹, where M is the penalized Gram matrix.
+        """
+        x, y, given, _, alphas = self._problem
+        weights = np.ones(len(y)) if given is None else given
+        basis, diagonals, _ = self._inverses
+        least, count = int(alphas.argmin()), y.shape[1]
+        alpha, steps = alphas[least], alphas - alphas[least]
+
+        def fitted(data: Features, coef: Array) -> Array:
+            return kernels.project(data, self.means, False, coef, False, True, False)[0]
+
+        def weighted_misfits(targets: Array, coef: Array) -> Array:
+            misfits = targets - fitted(x, coef)
+            misfits[weights == 0] = 0
+            if base:  # the means are rounded
+                misfits -= base * product(weights[None], misfits)
+            return np.asarray(misfits * np.sqrt(weights)[:, None])
+
+        coef = product(basis, self._solutions[:, least :: len(alphas)])
+        misfits = weighted_misfits(y, coef)
+        found, is_sound = [], []
+        for block in np.array_split(rows, min(len(rows), 1 + len(rows) * len(y) // _BLOCK)):
+            images = fitted(take_rows(x, block), basis)
+            own = product(images * diagonals[:, least], basis.T)
+            targets = np.zeros((len(y), len(block)))
+            targets[block, np.arange(len(block))] = 1 / weights[block]
+            gaps, pulls = weighted_misfits(targets, own.T), product(own, basis)
+            slacks = (np.square(gaps).sum(0) + alpha * np.square(own).sum(1))[:, None]
+            is_sound.append(slacks[:, 0] * weights[block] > _LEAST_SLACK)
+            slacks = (slacks + steps * product(pulls * images, diagonals)) * weights[block, None]
+            errors = (product(gaps.T, misfits) + alpha * product(own, coef)).repeat(len(alphas), 1)
+            errors += np.tile(steps, count) * product(pulls, self._solutions)
+            found.append(errors / np.tile(np.maximum(slacks, _LEAST_SLACK), count))
+        return np.vstack(found), np.concatenate(is_sound)
 
     def _refit_without(self, row: int) -> Array:
         """Serve a row that alone decides a coefficient, so that its leverage is 1 to rounding."""
