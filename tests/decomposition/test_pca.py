@@ -190,3 +190,20 @@ def test_a_failed_fit_names_the_cause_and_changes_nothing(count, x, message):
     with pytest.raises(ValueError, match=message):
         pca.fit(x)
     assert pca.n_features_in_ == pca.components_.shape[1] == 4
+
+
+@pytest.mark.parametrize(("shape", "density"), [((10, 60), 0.5), ((700, 600), 0.01)])
+def test_a_huge_constant_in_sparse_data_changes_nothing(shape, density, rng):
+    x = rng.standard_normal(shape) * (rng.random(shape) < density)
+    x[:, 1] = 0
+    plain = scipy.sparse.csr_array(x)
+    x[:, 1] = 1.7e18
+    stamped = scipy.sparse.csr_array(x)
+    found, expected = PCA(3).fit(stamped), PCA(3).fit(plain)
+    assert_allclose(found.transform(stamped), expected.transform(plain), atol=1e-8)
+    assert_allclose(found.score_samples(stamped), expected.score_samples(plain))
+
+
+def test_whitening_float32_whose_variances_underflow(rng):
+    x = (rng.standard_normal((50, 3)) * 1e-25).astype(np.float32)
+    assert_allclose(PCA(2, whiten=True).fit_transform(x).std(0, ddof=1), 1, 1e-5)

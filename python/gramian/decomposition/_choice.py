@@ -9,6 +9,7 @@ from gramian._arrays import Array
 from gramian._data import Features, as_matrix, shape_of
 from gramian._native import kernels
 from gramian.decomposition._direct import Axes, Request, direct_axes
+from gramian.decomposition._levelling import levelled
 from gramian.iterative._truncated import leading_singular_triplets, randomized_triplets
 
 # A converged answer is worth this much more time than a sketch.
@@ -47,8 +48,9 @@ def _iterate(
 ) -> Axes:
     rows, columns = shape_of(x)
     means, deviations = kernels.column_moments(x, None)
+    x, shifts = levelled(x, means, deviations) if centre else (x, None)
     options: dict[str, Any] = {
-        "means": means if centre else None,
+        "means": shifts,
         "seed": 0 if seed is None else int(check_random_state(seed).randint(2**31 - 1)),
     }
     if sketch:

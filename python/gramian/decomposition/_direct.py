@@ -20,6 +20,7 @@ from gramian.decomposition._algebra import (
     product,
     right_pairs,
 )
+from gramian.decomposition._levelling import levelled
 from gramian.decomposition._transposed import Transposed
 
 # An eigenvalue of this share of the largest still has about 10 digits, or float32's 7.
@@ -65,7 +66,7 @@ def _by_columns(x: Features, request: Request, centre: bool) -> Axes:
 
 def _by_rows(x: Features, request: Request, centre: bool) -> Axes:
     means, deviations = kernels.column_moments(x, None)
-    data = Transposed(x, means if centre else np.zeros(len(means)))
+    data = Transposed(*levelled(x, means, deviations) if centre else (x, np.zeros(len(means))))
     gram, floors = data.gram()
     squares, left, by_qr = _pairs_beside_zeros(gram, floors, request, data.triangle)
     sound = int(np.count_nonzero(squares > TRUSTED * floors.max(initial=squares.max(initial=0))))

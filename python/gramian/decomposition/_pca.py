@@ -17,6 +17,7 @@ from gramian.decomposition._base import Projector, shares
 from gramian.decomposition._choice import Sketch, find_axes
 from gramian.decomposition._dimension import likeliest_dimension
 from gramian.decomposition._direct import TRUSTED, TRUSTED_IN_SINGLE, Axes, Request
+from gramian.decomposition._levelling import levelled
 
 
 def _unexplained(x: Features, axes: Axes) -> float:
@@ -24,7 +25,8 @@ def _unexplained(x: Features, axes: Axes) -> float:
     rest = axes.scatter - float(axes.squares.sum())
     if rest > TRUSTED * axes.scatter:
         return rest
-    return float(kernels.project(x, axes.means, False, axes.vectors, False, False, True)[1].sum())
+    x, means = levelled(x, axes.means, np.sqrt(axes.scatter / shape_of(x)[0]))
+    return float(kernels.project(x, means, False, axes.vectors, False, False, True)[1].sum())
 
 
 class PCA(Projector):
@@ -235,10 +237,16 @@ class PCA(Projector):
 
     def _transform(self, x: Features, single: bool) -> Array:
         basis = self.components_.T / self._deviations()[0] if self.whiten else self.components_.T
-        return kernels.project(x, self.mean_, False, basis, single, True, False)[0]
+        return kernels.project(*self._with_means(x), False, basis, single, True, False)[0]
 
     def _project(self, x: Features, *, leftovers: bool) -> tuple[Array, Array]:
-        return kernels.project(x, self.mean_, False, self.components_.T, False, True, leftovers)
+        basis = self.components_.T
+        return kernels.project(*self._with_means(x), False, basis, False, True, leftovers)
+
+    def _with_means(self, x: Features) -> tuple[Features, Array]:
+        if not isinstance(x, tuple) or not self.n_components_:
+            return x, self.mean_
+        return levelled(x, self.mean_, self.singular_values_[0] / np.sqrt(self.n_samples_))
 
     def _deviations(self) -> tuple[Array, float]:
         """Return the standard deviations along the components, and across them.
@@ -246,13 +254,16 @@ class PCA(Projector):
         None is less than the data's own rounding in that direction, so all can be divided by.
         """
         eps = float(np.finfo(self.components_.dtype).eps) + 100 * np.finfo(np.float64).eps
-        variances = self.explained_variance_.astype(np.float64)
+        # In float32, the variances themselves leave the range long before the data does.
+        variances = np.square(self.singular_values_, dtype=np.float64) / (self.n_samples_ - 1)
         shares_of_columns = np.square(self.components_, dtype=np.float64)
-        sizes = product(variances[None], shares_of_columns)[0] + float(self.noise_variance_)
-        sizes += np.square(self.mean_, dtype=np.float64)
+        spreads = product(variances[None], shares_of_columns)[0] + float(self.noise_variance_)
+        sizes = spreads + np.square(self.mean_, dtype=np.float64)
         along = np.maximum(variances, eps**2 * product(shares_of_columns, sizes))
         left_out = np.maximum(1 - shares_of_columns.sum(0), 0)
-        rounding = eps**2 * (left_out * sizes).sum() / max(len(sizes) - len(along), 1)
+        # A column has no more rounding than variance, so a huge constant adds none.
+        roundings = np.minimum(eps**2 * sizes, spreads)
+        rounding = (left_out * roundings).sum() / max(len(sizes) - len(along), 1)
         least = eps * (float(np.sqrt(sizes.max())) or 1.0)
         across = float(np.sqrt(max(float(self.noise_variance_), rounding)))
         return np.where(along > 0, np.sqrt(along), least), across or least
