@@ -34,6 +34,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # False alarms from that compiler's own header.
   list(APPEND gramian_flags_avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Scheduling before registers are allocated loads a tile's eight entries of A at once, and its
+  # sums then spill to the stack. The ABI notes concern linking with code from GCC 9 or older.
+  set(gramian_flags_neon -fno-schedule-insns -Wno-psabi)
+endif()
 
 string(REPLACE "," ";" gramian_levels "${GRAMIAN_ISAS}")
 list(TRANSFORM gramian_levels REPLACE "^all$" "${known_levels}")
