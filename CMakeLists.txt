@@ -3,6 +3,8 @@ project(gramian LANGUAGES CXX)
 
 set(GRAMIAN_ISAS "all" CACHE STRING "Instruction sets: all, native, or a list such as baseline,native")
 option(GRAMIAN_WERROR "Treat warnings as errors" OFF)
+option(GRAMIAN_KERNEL_TESTS "Build the programs of tests/kernels in place of the modules" OFF)
+set(GRAMIAN_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -13,8 +15,12 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${GRAMIAN_WERROR})
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(pybind11 CONFIG REQUIRED)
+if(GRAMIAN_KERNEL_TESTS)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)  # only to locate xsimd
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 include(cpp/simd/levels.cmake)
 
@@ -29,6 +35,18 @@ else()
   add_compile_options($<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
   # GCC finds overflow in loops that cannot run, once a small size is a constant.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-aggressive-loop-optimizations>)
+endif()
+
+if(GRAMIAN_SANITIZE)
+  add_compile_options(-fsanitize=${GRAMIAN_SANITIZE} -O1 -g1 -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${GRAMIAN_SANITIZE})
+  # Watching the scope of every vector keeps it out of the registers, and doubles the compile time.
+  add_compile_options(-fno-sanitize-address-use-after-scope)
+endif()
+
+if(GRAMIAN_KERNEL_TESTS)
+  add_subdirectory(tests/kernels)
+  return()
 endif()
 
 # What has no vector loop compiles once, at baseline, and links into every module.

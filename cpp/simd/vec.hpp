@@ -15,6 +15,12 @@
 #define GRAMIAN_INLINE_LAMBDA [[msvc::forceinline]]
 #define GRAMIAN_NOINLINE __declspec(noinline)
 #define GRAMIAN_UNROLL
+#elif defined(GRAMIAN_EMULATED_BITS)
+// Each operation is a loop here, and inlining them all would take minutes to compile.
+#define GRAMIAN_INLINE inline
+#define GRAMIAN_INLINE_LAMBDA
+#define GRAMIAN_NOINLINE
+#define GRAMIAN_UNROLL
 #else
 #define GRAMIAN_INLINE inline __attribute__((always_inline))
 #define GRAMIAN_INLINE_LAMBDA __attribute__((always_inline))
@@ -129,6 +135,15 @@ GRAMIAN_INLINE Vec<T> load_as(const Source* from) {
   }
 }
 
+// AddressSanitizer cannot see a masked move, so under it the last entry is also read alone.
+template <Real T>
+GRAMIAN_INLINE void check_extent([[maybe_unused]] const T* first, [[maybe_unused]] Index count) {
+#if defined(__SANITIZE_ADDRESS__)
+  if (count <= 0) return;
+  [[maybe_unused]] const volatile T last = first[std::min(count, kLanes<T>) - 1];
+#endif
+}
+
 // Loads and stores of the first `count` lanes that touch no memory beyond them. The other lanes
 // load as zero.
 template <Real T>
@@ -137,6 +152,7 @@ class FirstLanes {
 #if GRAMIAN_AVX512
   explicit FirstLanes(Index count) : mask_((1u << count) - 1) {}
   GRAMIAN_INLINE Vec<T> load(const T* from) const {
+    check_extent(from, std::bit_width(mask_));
     if constexpr (sizeof(T) == 8) {
       return _mm512_maskz_loadu_pd(__mmask8(mask_), from);
     } else {
@@ -144,6 +160,7 @@ class FirstLanes {
     }
   }
   GRAMIAN_INLINE void store(T* to, Vec<T> v) const {
+    check_extent(to, std::bit_width(mask_));
     if constexpr (sizeof(T) == 8) {
       _mm512_mask_storeu_pd(to, __mmask8(mask_), v);
     } else {
@@ -156,6 +173,7 @@ class FirstLanes {
 #elif GRAMIAN_AVX2
   explicit FirstLanes(Index count) : count_(count) {}
   GRAMIAN_INLINE Vec<T> load(const T* from) const {
+    check_extent(from, count_);
     const __m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(int(count_ * sizeof(T) / 4)),
                                             _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     if constexpr (sizeof(T) == 8) {

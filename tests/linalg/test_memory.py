@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from support.calls import FUNCTIONS
-from support.process import run_python
+from support.process import is_sanitized, run_python
 
 MEGABYTE = 2**20
 
@@ -31,6 +31,7 @@ def test_a_job_too_large_for_memory_fails_at_once_with_its_size():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.skipif(is_sanitized(), reason="a sanitizer holds on to freed memory")
 @pytest.mark.parametrize(
     ("name", "shape", "copies"), [("solve", (2400, 2400), 1), ("lstsq", (500_000, 20), 0)]
 )
