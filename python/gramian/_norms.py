@@ -4,6 +4,7 @@ A sum of powers is first formed as it stands, which is as quick as NumPy's. Only
 the range of its dtype is formed again, from entries divided by the one that dominates it.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,10 @@ READY = frozenset(_SAFE_RANGES if _native.instruction_set != "none" else ())
 _LONGEST_DOT = 10_000
 _PLAIN_TYPES = frozenset((list, tuple, np.ndarray, np.memmap))
 
-_sum, _max, _min = np.add.reduce, np.maximum.reduce, np.minimum.reduce
+# Called with positional arguments, which are quicker but which NumPy's stubs leave out.
+_sum: Callable[..., Any] = np.add.reduce
+_max: Callable[..., Any] = np.maximum.reduce
+_min: Callable[..., Any] = np.minimum.reduce
 
 
 def floats(value: Any) -> Array | str:
