@@ -20,6 +20,7 @@ from support.calls import (
     every_function,
 )
 from support.matrices import definite, gaussian
+from support.peers import default_as_in_scipy_1_17
 from support.process import run_python
 
 FACES = {np.linalg: gramian.linalg, scipy.linalg: gramian.scipy.linalg}
@@ -126,9 +127,8 @@ def test_blocks_may_overlap_in_threads(request):
 @every_name
 def test_signatures_stay_true(peer, name):
     def signature(function):
-        return [
-            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
-        ]
+        parameters = inspect.signature(function).parameters.values()
+        return [(p.name, p.kind, default_as_in_scipy_1_17(name, p)) for p in parameters]
 
     with gramian.patch():
         patched = getattr(peer, name)

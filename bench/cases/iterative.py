@@ -33,7 +33,7 @@ def stored(inputs: Inputs, data: Any) -> Any:
     """Return a matrix from GRAMIAN_DATA. A number in place of its name is the side of a grid."""
     folder = Path(os.environ.get("GRAMIAN_DATA", ""))
     if data in MATRICES:
-        return _csr(inputs, scipy.io.mmread(folder / "matrices" / MATRICES[data]))
+        return _csr(inputs, scipy.io.mmread(folder / "matrices" / MATRICES[data], spmatrix=False))
     if data not in GRAPHS:
         return disordered_grid(inputs, data)
     with np.load(folder / "graphs" / f"{data}.npz") as file:

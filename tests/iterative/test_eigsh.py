@@ -32,7 +32,7 @@ def islands(rng, sizes):
     blocks = []
     for n in sizes:
         ring = np.roll(np.eye(n), 1, axis=0) + (rng.random((n, n)) < 1 / n)
-        blocks.append(ring + ring.T)
+        blocks.append(scipy.sparse.coo_array(ring + ring.T))
     return laplacian(scipy.sparse.block_diag(blocks, format="csr")).tocsr()
 
 

@@ -12,6 +12,7 @@ import gramian.scipy.linalg
 from gramian import linalg
 from support.calls import assert_close, assert_like_numpy, assert_same_bits, call, call_numpy
 from support.matrices import gaussian
+from support.peers import scipy_deprecates_dtypes
 from support.process import run_python
 
 VECTOR_ORDERS = (None, 0, 1, 2, 3, 0.5, -1, -2, np.inf, -np.inf)
@@ -28,6 +29,8 @@ def assert_like_the_peers(x, **options):
 
 @pytest.mark.parametrize("keepdims", [False, True])
 @pytest.mark.parametrize("code", ["f8", "f4", ">f8", "i2"])
+# The norm of SciPy 1.18 calls a function that NumPy 2.6 deprecates.
+@pytest.mark.filterwarnings("ignore:numpy.isfortran is deprecated:DeprecationWarning")
 def test_every_order_and_axis(code, keepdims):
     x = (np.ceil(9 * abs(gaussian(3, 4, 5))) * [1, -1, 1, -1, 1]).astype(code)
     assert_like_the_peers(x, keepdims=keepdims)
@@ -143,6 +146,7 @@ def test_errors_are_numpys(shape, options):
         linalg.norm(np.ones(shape), **options)
 
 
+@scipy_deprecates_dtypes
 def test_other_kinds_of_numbers_go_to_the_peer(monkeypatch):
     monkeypatch.delenv("GRAMIAN_FALLBACK")
     for x in np.float16([3, 4]), np.longdouble([3, 4]), [3j, 4], [Decimal(3), Decimal(4)]:

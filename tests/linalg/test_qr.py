@@ -17,6 +17,7 @@ from support.matrices import (
     units,
     with_zero_column,
 )
+from support.peers import NUMPY_2_6
 from support.ratios import THRESHOLD
 from support.sizes import PATH_SHAPES, RECTANGLES, SHAPES, TALL_SHAPES
 
@@ -128,10 +129,14 @@ def test_the_raw_reflectors_reduce_a_to_r(shape):
 @pytest.mark.parametrize("mode", ["full", "f", "economic", "e"])
 def test_deprecated_modes_warn_at_the_caller_and_still_work(shape, mode):
     results = []
-    for caller in (call, call_numpy):
+    for caller in (call,) if NUMPY_2_6 else (call, call_numpy):  # it has removed these modes
         with pytest.warns(DeprecationWarning, match="option is deprecated") as caught:
             results.append(caller("qr", gaussian(*shape), mode))
         assert [warning.filename for warning in caught] == [caller.__code__.co_filename]
+    if NUMPY_2_6 and mode in ("full", "f"):
+        results.append(np.linalg.qr(gaussian(*shape)))
+    elif NUMPY_2_6:
+        results.append(np.linalg.qr(gaussian(*shape), "raw")[0].mT)
     assert_close(*results)
 
 

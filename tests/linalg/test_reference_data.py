@@ -19,7 +19,7 @@ NIST = ("Norris", "Pontius", "NoInt1", "NoInt2", "Longley", *(f"Wampler{i}" for 
 def load_matrix(data_dir):
     def load(name):
         (path,) = (data_dir / "matrices").glob(f"{name}.mtx*")
-        matrix = io.mmread(path)
+        matrix = io.mmread(path, spmatrix=False)
         return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, float)
 
     return load

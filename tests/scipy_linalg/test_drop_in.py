@@ -13,6 +13,12 @@ from gramian import FallbackError
 from gramian.scipy import linalg
 from support.calls import assert_close, assert_same_bits
 from support.matrices import gaussian, general, with_eigenvalues, with_spectrum
+from support.peers import (
+    SCIPY_1_18,
+    default_as_in_scipy_1_17,
+    result_as_in_scipy_1_17,
+    scipy_deprecates_dtypes,
+)
 from support.process import run_python
 
 SOLVERS = ("solve", "solve_triangular", "lu_solve", "cho_solve", "lstsq")
@@ -82,6 +88,9 @@ def kinds(result):
 
 def assert_like_scipy(name, *arguments, **options):
     ours, theirs = (call(name, *arguments, module=m, **options) for m in (linalg, scipy.linalg))
+    theirs = result_as_in_scipy_1_17(name, theirs, options)
+    if np.iscomplexobj(arguments[0]):  # a fallback, so this is SciPy's result too
+        ours = result_as_in_scipy_1_17(name, ours, options)
     assert kinds(ours) == kinds(theirs)
     if name == "det":  # double precision, even if it was computed in single
         assert ours.dtype == theirs.dtype
@@ -97,7 +106,7 @@ def assert_like_scipy(name, *arguments, **options):
 def test_the_signature_is_scipys(name):
     def outline(module):
         parameters = inspect.signature(getattr(module, name)).parameters.values()
-        return [(entry.name, entry.kind, entry.default) for entry in parameters]
+        return [(p.name, p.kind, default_as_in_scipy_1_17(name, p)) for p in parameters]
 
     assert outline(linalg) == outline(scipy.linalg)
 
@@ -146,10 +155,15 @@ def test_empty_matrices_and_stacks(name, dtype):
 
 @every_function
 @pytest.mark.parametrize("code", "?bhHilQefd")
+@scipy_deprecates_dtypes
 def test_dtypes_are_promoted_as_in_scipy(name, code):
     a = np.eye(3, dtype=code)
     for b in [[np.ones(3, other)] for other in "bief"] if name in SOLVERS else [[]]:
-        assert_like_scipy(name, a, *b)
+        if SCIPY_1_18 and name == "lstsq" and code in "?bhH" and b[0].dtype == np.int8:
+            # It solves in float64 when both are short integers, where 1.17 uses float32.
+            assert_close(linalg.lstsq(a, *b)[0], np.ones(3, np.float32))
+        else:
+            assert_like_scipy(name, a, *b)
 
 
 def unaligned(x):
@@ -296,6 +310,13 @@ def test_rare_inputs_get_scipys_own_treatment(monkeypatch):
     for a, words in (scipy.sparse.eye_array(2).tocsr(), "Sparse"), (np.ma.ones((2, 2)), "masked"):
         with pytest.raises(ValueError, match=words):
             linalg.inv(a)
+
+
+@pytest.mark.parametrize("name", ["cho_factor", "lstsq"])
+def test_lists_fall_back_though_scipy_1_18_wants_arrays(name, monkeypatch):
+    monkeypatch.delenv("GRAMIAN_FALLBACK")
+    given = arrays(name, 3, dtype=complex)
+    assert_close(leaves(call(name, *(x.tolist() for x in given))), leaves(call(name, *given)))
 
 
 def test_scipy_does_the_work_without_a_compiled_module():

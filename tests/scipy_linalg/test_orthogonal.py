@@ -9,6 +9,7 @@ from gramian.scipy import linalg
 from support import ratios
 from support.calls import assert_close
 from support.matrices import FAMILIES, gaussian, general, of_rank, units, with_spectrum
+from support.peers import SCIPY_1_18
 from support.ratios import THRESHOLD
 from support.sizes import PATH_SHAPES, RECTANGLES, around
 
@@ -97,7 +98,8 @@ def test_cond_cuts_singular_values_as_in_scipy(dtype):
     for cond, rank in (0.5, 1), (0.05, 2), (0.005, 3), (0, 4), (-1, 4):
         x, _, found, _ = linalg.lstsq(a, b, cond)
         assert found == rank
-        assert_close(x, scipy.linalg.lstsq(a, b, cond)[0])
+        accepted = max(cond, 0) if SCIPY_1_18 else cond  # it refuses a negative one
+        assert_close(x, scipy.linalg.lstsq(a, b, accepted)[0])
 
 
 def test_the_default_rank_does_not_depend_on_units(dtype):

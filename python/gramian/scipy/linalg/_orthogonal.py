@@ -82,10 +82,10 @@ def qr(
             prepare_matrix,
             a,
             overwrite_a=overwrite_a,
-            lwork=lwork,
             mode=mode,
             pivoting=pivoting,
             check_finite=check_finite,
+            **({} if lwork is None else {"lwork": lwork}),  # SciPy 1.18 warns even of None.
         )
     if mode != "r":
         return found

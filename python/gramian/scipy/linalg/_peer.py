@@ -55,6 +55,8 @@ def retry(
         why = str(reason)
     else:
         return ours(*prepared, **options)
+    if ours.__name__ in ("cho_factor", "lstsq") and isinstance(arguments[0], list | tuple):
+        arguments = np.asarray(arguments[0]), *arguments[1:]  # SciPy 1.18 reads its `shape`.
     return cast(Result, SCIPY.fall_back(ours.__name__, why, *arguments, **options))
 
 
