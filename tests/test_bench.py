@@ -24,6 +24,7 @@ from bench import (
 from bench.case import OURS, Problem, SpeedCase, Target
 from bench.inputs import Settings, fixed
 from bench.results import Result
+from support.process import is_sanitized, run_python
 
 HOST = machine.Machine(
     cpu="test",
@@ -185,10 +186,15 @@ def test_other_settings_only_have_to_match_the_peer(change):
     assert speed.target_in_force(target, Settings(0, **change)) == Target()
 
 
-@pytest.mark.skipif(not memory.SUPPORTED, reason="needs Linux")
+@pytest.mark.skipif(not memory.SUPPORTED or is_sanitized(), reason="needs Linux's own allocator")
 def test_extra_memory_counts_temporaries_and_not_the_result():
     size = 48_000_000
-    extra, _ = memory.extra_bytes(lambda: np.ones(size, np.uint8).copy())
+    # In a fresh process, as the benchmark does: freed memory that is still resident hides a rise.
+    extra = run_python(f"""
+        import numpy as np
+        from bench import memory
+        report(memory.extra_bytes(lambda: np.ones({size}, np.uint8).copy())[0])
+    """)
     assert extra == pytest.approx(size, rel=0.25)
 
 
