@@ -77,17 +77,33 @@ LsqrReport scaled_lsqr(LinearOperator& given, const double* b, const LsqrSetting
 bool solve_by_cg(LinearOperator& a, LinearOperator* inverse, const double* b,
                  const CgSettings& settings, double* x, Index& steps) {
   const double b_norm = long_norm(b, a.rows);
-  if (steps = 0; b_norm == 0) return std::fill_n(x, a.rows, 0.0), true;
+  const auto fail = [&] { return std::fill_n(x, a.rows, kNaN<double>), false; };
+  if (steps = 0; b_norm == 0) {
+    if (!all_finite(x, a.rows)) return fail();
+    Vector image(a.rows);
+    std::fill_n(x, a.rows, 0.0);
+    a.apply(Transpose::no, x, image.data());
+    return all_finite(image.data(), a.rows) || fail();
+  }
   const double target = std::max(settings.relative * b_norm, settings.absolute);
   const auto is_done = [&](const CgState& state) {
     if (state.steps > 0 && settings.after_step) (*settings.after_step)();
-    return !(state.residual > target) || state.steps >= settings.most_steps;
+    return !(state.residual > target) || steps + state.steps >= settings.most_steps;
   };
-  const CgState end = conjugate_gradients(a, inverse, residual_of(a, b, x),
-                                          {is_done, false, settings.after_step != nullptr}, x);
-  steps = end.steps;
-  if (std::isfinite(end.residual) && all_finite(x, a.rows)) return end.residual <= target;
-  return std::fill_n(x, a.rows, kNaN<double>), false;
+  // The recurrence drifts from the true residual, so it begins again from that while this helps.
+  Vector r = residual_of(a, b, x);
+  for (double last = INFINITY;;) {
+    const CgState end = conjugate_gradients(a, inverse, std::move(r),
+                                            {is_done, false, settings.after_step != nullptr}, x);
+    steps += end.steps;
+    if (!std::isfinite(end.residual) || !all_finite(x, a.rows)) return fail();
+    if (end.residual > target) return false;
+    r = residual_of(a, b, x);
+    const double actual = long_norm(r.data(), a.rows);
+    if (actual <= target) return true;
+    if (!(actual < last)) return false;
+    last = actual;
+  }
 }
 
 LsqrReport solve_by_lsqr(LinearOperator& a, const double* b, const LsqrSettings& settings,

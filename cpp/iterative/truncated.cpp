@@ -12,6 +12,9 @@
 namespace gramian {
 namespace {
 
+// The steps without progress after which the power method has reached its rounding.
+constexpr Index kStalled = 20;
+
 // The side on which A is tall.
 Transpose tall_side(const LinearOperator& a) {
   return a.rows >= a.cols ? Transpose::no : Transpose::yes;
@@ -100,7 +103,8 @@ Found power_iteration(LinearOperator& a, double shift, const EigenSettings& sett
     if (is_given) std::copy_n(settings.start, n, v);
     if (!is_given || orthonormalize(space.top(0), v) == 0)
       random_direction(space.top(j), v, settings.seed + j);
-    for (Index step = 0; step < settings.most_restarts; ++step, checkpoint()) {
+    double least = INFINITY;
+    for (Index step = 0, stalled = 0; step < settings.most_restarts; ++step, checkpoint()) {
       safe.apply(Transpose::no, v, w);
       const double length = orthonormalize(space.top(j), w, [&](Range r) {
         if (shift != 0) add_scaled(w + r.begin, v + r.begin, r.size(), -shift);
@@ -112,7 +116,11 @@ Found power_iteration(LinearOperator& a, double shift, const EigenSettings& sett
       }));
       values[j] = (length * cosine + shift) / safe.factor();
       const double rounding = settings.keeps_small_values ? 0 : 16 * kEpsilon<double> * size;
-      if (length * sine <= std::max(settings.tolerance * length, rounding))
+      // Rounding beside the larger values excuses a residual only once that has stopped falling.
+      const double residual = length * sine;
+      if (residual <= rounding) stalled = residual < 0.99 * least ? 0 : stalled + 1;
+      if (residual <= rounding && stalled == 0) least = residual;
+      if (residual <= settings.tolerance * length || (residual <= rounding && stalled >= kStalled))
         return size = std::max(size, length), true;
       for_pieces(n, 2, [&](Range r) {
         for (Index i = r.begin; i < r.end; ++i) v[i] = w[i] + cosine * v[i];

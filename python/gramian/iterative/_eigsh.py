@@ -1,6 +1,7 @@
 """A few eigenpairs of a symmetric matrix."""
 
 import warnings
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,12 @@ import numpy as np
 from gramian._arrays import Array, Unsupported
 from gramian._native import kernels
 from gramian.iterative import _settings
-from gramian.iterative._inverse import real_shift, shifted_inverse
+from gramian.iterative._inverse import real_shift, shifted_inverses
 from gramian.iterative._operator import Operator, as_operator, peer
+from gramian.iterative._residuals import are_resolved, image, lengths, rough_norm, warn_inaccurate
+
+Pairs = tuple[Array, Array, bool]  # values, vectors, and whether they are all that were wanted
+Search = Callable[[Operator, str, bool], Pairs]
 
 
 def eigsh(
@@ -70,6 +75,11 @@ def eigsh(
     scipy.sparse.linalg.ArpackError
         For NaN or infinity.
 
+    Warns
+    -----
+    scipy.linalg.LinAlgWarning
+        If the pairs fail a check against `A`.
+
     Examples
     --------
     >>> w, v = eigsh(np.diag([1.0, 7, 2, 7, 3, 7]), k=4)
@@ -97,17 +107,24 @@ def eigsh(
         restarts = _settings.iteration_limit(maxiter, 10 * n)
         if sigma is not None:
             sigma = real_shift(sigma, "sigma")
-            if inverse is None:
-                inverse, sigma = shifted_inverse(a, sigma)
-            elif inverse.shape != a.shape:
+            if inverse is not None and inverse.shape != a.shape:
                 raise ValueError(f"OPinv has shape {inverse.shape}, but A has shape {a.shape}")
 
         precision = max(_settings.tolerance(max(tol, 0)), a.epsilon)
-        order, seed = _settings.WHICH.index(which), _settings.seed_from(rng)
-        settings = order, ncv or 0, restarts, precision, start, seed, sigma is not None
-        found = kernels.eigenpairs((inverse or a).as_symmetric().spec, k, settings, None)
-        values, vectors, count, is_complete = _settings.finite(found)
-        values = values[:count] if sigma is None else sigma + 1 / values[:count]
+        seed = _settings.seed_from(rng)
+
+        def search(iterated: Operator, end: str, keeps_small_values: bool) -> Pairs:
+            order = _settings.WHICH.index(end)
+            settings = order, ncv or 0, restarts, precision, start, seed, keeps_small_values
+            found = kernels.eigenpairs(iterated.as_symmetric().spec, k, settings, None)
+            values, vectors, count, is_complete = _settings.finite(found)
+            return values[:count], vectors[:, :count], is_complete
+
+        if sigma is None:
+            values, vectors, is_complete = _direct(a, search, which, precision)
+        else:
+            inverses = shifted_inverses(a, sigma) if inverse is None else [(inverse, sigma)]
+            values, vectors, is_complete = _inverted(a, inverses, search, which, precision)
         if is_complete and not return_eigenvectors:
             return _in_scipys_order(values, which if sigma is None else "LA").astype(a.dtype)
         rising = np.argsort(values, kind="stable")
@@ -118,6 +135,71 @@ def eigsh(
         return pairs
     arguments = A, k, M, sigma, which, v0, ncv, maxiter, tol, return_eigenvectors, Minv, OPinv, mode
     return peer.fall_back("eigsh", reason, *arguments, **({} if rng is None else {"rng": rng}))
+
+
+def _direct(a: Operator, search: Search, which: str, precision: float) -> Pairs:
+    """Search on A, and again with the large values deflated if they have drowned small ones."""
+
+    def is_right(w: Array, v: Array) -> bool:
+        return are_resolved(a.matrix, w, v, v, max(1e-9, 10 * precision), a.epsilon)
+
+    values, vectors, is_complete = first = search(a, which, False)
+    if not is_complete:
+        return first
+    size = np.abs(values).max() if which == "LM" else rough_norm(a.matrix)
+    if np.abs(values).min() >= 1e-8 * size or is_right(values, vectors):
+        return first
+    side = {"LA": 1, "SA": -1}.get(which, 0)
+    if which == "LM" or (side * values).max() > 1e-4 * size:
+        w, v, is_complete = search(a, "LM", True)
+        if is_complete and (side * w >= 0).all():
+            values, vectors = w, _purged(a, w, v)
+    if not are_resolved(a.matrix, values, vectors, vectors, max(1e-5, 10 * precision), a.epsilon):
+        warn_inaccurate(
+            f"eigsh: eigenvalues far below the norm of A (about {size:.1e}) are inaccurate. "
+            "Set sigma near them."
+        )
+    return values, vectors, True
+
+
+def _purged(a: Operator, values: Array, vectors: Array) -> Array:
+    """Remove the traces of vectors with far larger values, which A magnifies in a residual."""
+    coupling = vectors.T @ (image(a.matrix, vectors) - vectors * values)
+    is_far = 1e-5 * np.abs(values)[:, None] > np.abs(values)
+    is_far &= np.abs(coupling) < 1e-12 * np.abs(values)[:, None]
+    traces = np.divide(coupling, values[:, None], out=np.zeros_like(coupling), where=is_far)
+    return np.asarray(vectors - vectors @ traces)
+
+
+def _inverted(
+    a: Operator,
+    inverses: Iterable[tuple[Operator, float]],
+    search: Search,
+    which: str,
+    precision: float,
+) -> Pairs:
+    """Search on each inverse in turn, until the pairs are those of A.
+
+    Within rounding of a repeated eigenvalue, a computed inverse is far from symmetric.
+    """
+    size, tried = rough_norm(a.matrix), []
+    for inverse, shift in inverses:
+        inverted, vectors, is_complete = search(inverse, which, True)
+        values = shift + 1 / inverted
+        if not is_complete:
+            return values, vectors, False
+        error = lengths(image(a.matrix, vectors) - vectors * values).max()
+        error /= max(size, abs(shift)) or 1
+        if error <= max(1e-13, 10 * precision):
+            return values, vectors, True
+        tried.append((error, values, vectors))
+    error, values, vectors = min(tried, key=lambda attempt: attempt[0])
+    if error > max(1e-8, 100 * precision):
+        warn_inaccurate(
+            f"eigsh: residuals reach {error:.1e} of the norm of A. Move sigma away from the "
+            "eigenvalue, and check that A is symmetric and any OPinv accurate."
+        )
+    return values, vectors, True
 
 
 def _check_options(sigma: Any, which: str, Minv: Any, OPinv: Any, mode: str) -> None:

@@ -1,6 +1,7 @@
 """The inverse of a shifted matrix, as an operator."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from gramian._arrays import Array
 from gramian._native import kernels
 from gramian._sparse_structure import vetted
 from gramian.iterative._operator import Operator, as_operator
+from gramian.iterative._residuals import smallest_row
 from gramian.iterative._settings import finite
 
 
@@ -22,24 +24,36 @@ def real_shift(shift: Any, name: str) -> float:
     return float(shift)
 
 
-def shifted_inverse(a: Operator, shift: float) -> tuple[Operator, float]:
-    """Return the inverse of ``A - s I``, and s: `shift`, or next to it if that is an eigenvalue."""
+def shifted_inverses(a: Operator, shift: float) -> Iterator[tuple[Operator, float]]:
+    """Yield at least one inverse of ``A - s I`` with its s, from `shift` to slightly below it."""
     if isinstance(a.matrix, LinearOperator):
-        return _operator(a, _iterative_solver(a, shift)), shift
+        yield _operator(a, _iterative_solver(a, shift)), shift
+        return
     is_sparse = scipy.sparse.issparse(a.matrix)
     matrix = vetted(a.matrix).tocsc() if is_sparse else a.matrix
     size = float(np.abs(matrix.data if is_sparse else matrix).max(initial=0))
     finite(size if math.isfinite(size) else None)
-    nudge = 1e-10 * (max(size, abs(shift)) or 1)
     probe = np.cos(np.arange(a.shape[0]) ** 2.0) + 0.5
-    for moved in (shift, shift - nudge):
+    is_singular = True
+    for moved in _shifts(matrix, shift, size):
         try:
             solve = (_sparse_solver if is_sparse else _dense_solver)(matrix, moved)
         except (LinAlgError, RuntimeError):
             continue
         if np.isfinite(solve(probe)).all():
-            return _operator(a, solve), moved
-    raise LinAlgError(f"A - {shift} I is singular, and stays so for a slightly smaller shift")
+            is_singular = False
+            yield _operator(a, solve), moved
+    if is_singular:
+        raise LinAlgError(f"A - {shift} I is singular, and stays so for a slightly smaller shift")
+
+
+def _shifts(matrix: Any, shift: float, size: float) -> Iterator[float]:
+    yield shift
+    # A step in the units of the largest entry could pass the values that belong to small rows.
+    small, large = (max(s, abs(shift)) or 1 for s in (smallest_row(abs(matrix)), size))
+    if small < large / 100:
+        yield shift - 1e-10 * small
+    yield shift - 1e-10 * large
 
 
 def _operator(a: Operator, solve: Any) -> Operator:

@@ -7,8 +7,9 @@ import numpy as np
 from gramian._arrays import Array, Unsupported
 from gramian._native import kernels
 from gramian.iterative import _settings
-from gramian.iterative._inverse import real_shift, shifted_inverse
+from gramian.iterative._inverse import real_shift, shifted_inverses
 from gramian.iterative._operator import Operator, as_operator
+from gramian.iterative._residuals import are_resolved, image, local_sizes, warn_inaccurate
 
 
 def power_iteration(
@@ -37,7 +38,8 @@ def power_iteration(
     inverse : bool
         Iterate on the inverse of ``A - shift I``, by an LU factorization.
     v0 : array of shape (n,), optional
-        The start for the first pair.
+        The start for the first pair. A rough run from a random start checks that it hides no
+        better value.
     tol : float
         Of each residual of the matrix that is iterated on, beside its eigenvalue.
     maxiter : int
@@ -75,12 +77,22 @@ def power_iteration(
     k = _settings.integer(k, 1, a.size(), "k must be an integer from 1 to the size of A")
     steps, shift = _settings.iteration_limit(maxiter, 10_000), real_shift(shift, "shift")
     tol = max(_settings.tolerance(tol), 16 * a.epsilon)
-    iterated, shift = shifted_inverse(a, shift) if inverse else (a, shift)
-    settings = 0, 0, steps, tol, start, _settings.seed_from(rng), bool(inverse)
-    found = kernels.eigenpairs(iterated.spec, k, settings, 0.0 if inverse else shift)
-    values, vectors, count, is_complete = _settings.finite(found)
+    iterated, shift = next(shifted_inverses(a, shift)) if inverse else (a, shift)
+    seed, centre = _settings.seed_from(rng), 0.0 if inverse else shift
+
+    def run(count: int, accuracy: float, first: Array | None) -> Any:
+        settings = 0, 0, steps, accuracy, first, seed, bool(inverse)
+        return _settings.finite(kernels.eigenpairs(iterated.spec, count, settings, centre))
+
+    values, vectors, count, is_complete = run(k, tol, start)
+    if start is not None and count:
+        # The caller's start may have no part along the wanted vector.
+        rough = max(tol, 1e-6)
+        rival = run(1, rough, None)[0][0]
+        if abs(rival - centre) > (1 + 10 * rough) * abs(values[0] - centre):
+            values, vectors, count, is_complete = run(k, tol, None)
     values = shift + 1 / values[:count] if inverse else values[:count]
-    vectors = _from_schur_vectors(a, values, vectors[:, :count], tol)
+    vectors = _from_schur_vectors(a, values, vectors[:, :count], tol, shift)
     pairs = values.astype(a.dtype), np.asarray(vectors, a.dtype)
     if not is_complete:
         advice = "Values may be complex, or equally far from the shift. Move it, or raise maxiter."
@@ -88,15 +100,30 @@ def power_iteration(
     return pairs
 
 
-def _from_schur_vectors(a: Operator, values: Array, q: Array, tol: float) -> Array:
+def _from_schur_vectors(a: Operator, values: Array, q: Array, tol: float, shift: float) -> Array:
     """Back-substitute in the triangle QᵀAQ, which for a symmetric matrix is diagonal."""
     if len(values) < 2:
         return q
-    triangle = q.T @ np.asarray(a.matrix @ q.astype(a.dtype))
-    noise = 10 * tol * np.abs(triangle).max()
+    triangle = q.T @ image(a.matrix, q)
+    # Each vector has its own noise, or a large value would hide the coupling of the small ones.
+    sizes = np.abs(triangle).max(axis=0) + abs(shift)
+    is_graded = np.abs(values).min() < 1e-3 * sizes.max()
+    noises = 10 * tol * sizes
+    if is_graded:
+        noises += 10 * tol * local_sizes(a.matrix, q)
     turn = np.eye(len(values))
     for i in reversed(range(len(values) - 1)):
         pull, gaps = triangle[i, i + 1 :] @ turn[i + 1 :, i + 1 :], values[i + 1 :] - values[i]
-        gaps = np.where(np.abs(gaps) > noise, gaps, noise)
-        np.divide(pull, gaps, out=turn[i, i + 1 :], where=np.abs(pull) > noise)
-    return np.asarray(q @ (turn / np.linalg.norm(turn, axis=0)))
+        noise = np.maximum(noises[i], noises[i + 1 :])
+        is_apart = np.abs(gaps) > noise
+        matters = np.abs(pull) > np.where(is_apart, noises[i + 1 :], noise)
+        np.divide(pull, np.where(is_apart, gaps, noise), out=turn[i, i + 1 :], where=matters)
+    vectors = np.asarray(q @ (turn / np.linalg.norm(turn, axis=0)))
+    if np.abs(values - shift).min() < 1e-8 * np.abs(values - shift).max():
+        accuracy = max(100 * tol, 1e-6)
+        if not are_resolved(a.matrix, values, vectors, vectors, accuracy, max(a.epsilon, tol)):
+            warn_inaccurate(
+                "power_iteration: the eigenvalues differ so much in size that some pairs are "
+                "inaccurate. Seek them with inverse=True and a shift near them."
+            )
+    return vectors

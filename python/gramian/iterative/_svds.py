@@ -7,6 +7,7 @@ import numpy as np
 from gramian._arrays import Array, Unsupported
 from gramian.iterative import _settings
 from gramian.iterative._operator import as_operator, peer
+from gramian.iterative._smallest import verified
 from gramian.iterative._truncated import lanczos_triplets, randomized_triplets
 
 
@@ -59,6 +60,11 @@ def svds(
     scipy.sparse.linalg.ArpackNoConvergence
         With the eigenpairs of the Gram matrix that did converge.
 
+    Warns
+    -----
+    scipy.linalg.LinAlgWarning
+        If the smallest triplets fail a check against `A`, and cannot be mended.
+
     Examples
     --------
     >>> u, s, vh = svds(np.diag([5.0, 1, 5, 2, 3]), k=3)
@@ -102,6 +108,8 @@ def svds(
             ncv=ncv or 0,
             start=start,
         )
+        if which == "SM":
+            u, s, vh = verified(a, u, s, vh, tol)
         s = s[::-1].astype(a.dtype)
         if not return_singular_vectors:
             return s

@@ -34,7 +34,7 @@ def cg(
     x0 : array like `b`, or "Mb", optional
         The first guess, by default zero.
     rtol, atol : float
-        Stop once ``norm(b - A @ x) <= max(rtol * norm(b), atol)``, as the recurrence has it.
+        Stop once ``norm(b - A @ x) <= max(rtol * norm(b), atol)``, for the true residual.
     maxiter : int, optional
         The most steps, by default ``10 * n``.
     M : array, sparse matrix or LinearOperator, optional
@@ -47,7 +47,7 @@ def cg(
     x : ndarray of shape (n,)
         NaN if the input holds NaN or infinity.
     info : int
-        0 on convergence, and otherwise `maxiter`.
+        0 on convergence, and otherwise `maxiter`, also if rounding puts the tolerance out of reach.
 
     Examples
     --------
@@ -112,6 +112,7 @@ def lsqr(
     damp : float
     atol, btol : float
         The relative errors in `A` and `b`. It stops once they would explain what remains.
+        `atol` is beside the norm of all of `A`, so a column that much smaller counts as noise.
     conlim : float
         It also stops once its estimate of the condition number passes this.
     iter_lim : int, optional
