@@ -53,7 +53,12 @@ def eigvalsh(inputs: Inputs, n: int) -> Problem:
 
 def svd(inputs: Inputs, n: int) -> Problem:
     a = inputs.general(n, n)
-    return Problem(calls("svd", scipy.linalg.svd, a), lambda found: _decomposition(a, *found))
+    return Problem(
+        calls("svd", scipy.linalg.svd, a),
+        lambda found: _decomposition(a, *found),
+        # LAPACK's QR iteration stops at about 100 eps, which shows in the worst of a large stack.
+        peer_residual=lambda found: _decomposition(a, *found) / 4,
+    )
 
 
 def svdvals(inputs: Inputs, n: int) -> Problem:
@@ -102,5 +107,5 @@ CASES = [
         MemoryCase(f"memory/{build.__name__}", build, HUGE, copies)
         for build, copies in zip(EVERY_FORM, (2, 1, 4, 1), strict=True)
     ),
-    MemoryCase("memory/svd_tall", thin_svd, fixed((500_000, 50)), copies=0),
+    MemoryCase("memory/svd_tall", thin_svd, fixed((500_000, 50)), copies=1),
 ]

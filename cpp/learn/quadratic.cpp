@@ -142,7 +142,9 @@ void ColumnQuadratic::solve(const Support& support, Index effort, double* b) {
     for (Index i = 0; i < n; ++i) y[i] = x[i] / std::max(diagonal[active[i]] + ridge[i], 1e-300);
     block.solve(x, 1, y);
   };
-  conjugate_gradients(product, precondition, Vector(b, b + n), 1e-3, effort, b);
+  // Early on, the support is still changing, and a rough step serves as well.
+  const double tolerance = effort < 30 && heavy.empty() ? 0.05 : 1e-3;
+  conjugate_gradients(product, precondition, Vector(b, b + n), tolerance, effort, b);
 }
 
 }  // namespace gramian
