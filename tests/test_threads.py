@@ -10,7 +10,7 @@ import threadpoolctl
 import gramian
 from support.calls import FUNCTIONS, arguments, assert_same_bits, call, every_function
 from support.matrices import gaussian, of_rank
-from support.process import run_python
+from support.process import is_sanitized, run_python
 
 THREAD_COUNTS = (1, 2, 3, 16)
 
@@ -94,6 +94,7 @@ def test_the_thread_count_may_change_during_a_call():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.skipif(is_sanitized(), reason="a child can inherit the sanitizer's allocator locked")
 def test_a_forked_child_can_compute_even_if_the_pool_was_busy():
     statuses = run_python(
         """
