@@ -95,11 +95,13 @@ struct SparseRows {
   const double* centres;  // zero but for full columns
   std::vector<Index> last_batch = {};
   Index batches = 0;
+  // The same for every row, since a loop of varying length costs a mispredicted branch.
+  Index prefetched = std::min<Index>(x.entries() / x.rows + 8, 128);
 
   GRAMIAN_INLINE void prefetch_row(Index i) const {
-    const Index begin = x.starts[i], end = std::min(x.starts[i + 1], begin + 128);
-    for (Index e = begin; e < end + 7; e += 8) prefetch(x.values + e);
-    for (Index e = begin; e < end + 15; e += 16) prefetch(x.columns + e);
+    const Index begin = x.starts[i], end = begin + prefetched;
+    for (Index e = begin; e < end; e += 16)
+      prefetch(x.values + e), prefetch(x.values + e + 8), prefetch(x.columns + e);
   }
   GRAMIAN_INLINE void prefetch_start(Index i) const { prefetch(x.starts + i); }
 
