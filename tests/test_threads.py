@@ -108,7 +108,10 @@ def test_a_forked_child_can_compute_even_if_the_pool_was_busy():
         def status_of_a_child():
             if (child := os.fork()) == 0:
                 signal.alarm(20)  # A child that hangs must not outlive the test.
-                os._exit(int((linalg.inv(a) != expected).any()))
+                is_wrong = (linalg.inv(a) != expected).any()
+                tasks = "/proc/self/task"
+                has_no_pool = os.path.isdir(tasks) and len(os.listdir(tasks)) < 2
+                os._exit(int(is_wrong) + 2 * has_no_pool)
             return os.waitpid(child, 0)[1]
 
         def keep_the_pool_busy():

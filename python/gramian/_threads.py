@@ -54,7 +54,7 @@ class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
         return int(self.dynlib.gramian_get_num_threads())
 
     def set_num_threads(self, num_threads: int) -> None:
-        self.dynlib.gramian_set_num_threads(num_threads)
+        self.dynlib.gramian_set_num_threads(min(num_threads, _MOST_THREADS))
 
     def get_version(self) -> str:
         from gramian import __version__

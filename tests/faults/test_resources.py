@@ -157,6 +157,8 @@ def test_100000_calls_leak_nothing():
         import scipy.sparse
         from gramian import factor, linalg, linear_model
         from gramian.scipy import linalg as scipy_linalg
+        from gramian import decomposition, iterative
+        from scipy.sparse.linalg import aslinearoperator
         from support.matrices import definite, gaussian, hilbert
 
         warnings.simplefilter("ignore")
@@ -191,6 +193,10 @@ def test_100000_calls_leak_nothing():
             lambda: linear_model.LogisticRegression().fit(a, [0, 1, 0, 1]),
             lambda: linear_model.SGDRegressor(max_iter=2).fit(a, b),
             lambda: linear_model.Ridge().fit(a, b, -abs(b)),
+            lambda: linear_model.RidgeCV().fit(a, b),
+            lambda: decomposition.PCA(2).fit_transform(a),
+            lambda: iterative.cg(aslinearoperator(a), b, callback=len),
+            lambda: iterative.eigsh(x, 1),
         ]
 
         class Heap(ctypes.Structure):

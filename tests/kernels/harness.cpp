@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,7 @@ bool passes(const Entry& entry) {
   std::printf("%-44s", entry.name.c_str());
   std::fflush(stdout);
   checks = failures = position = 0;
+  setenv("GRAMIAN_OVERSUBSCRIBE", "1", 1);  // so that 16 threads are 16 on any machine
   for (const auto variant : entry.variants) {
     alarm(kHangSeconds);
     set_thread_count(2);
