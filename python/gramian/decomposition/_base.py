@@ -1,6 +1,6 @@
 """What PCA and TruncatedSVD share: maps to the components and back."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from gramian._arrays import Array
 from gramian._data import Features, features, is_single
-from gramian._estimator import Estimator
+from gramian._estimator import Estimator, fitting
 from gramian._native import kernels
 
 
@@ -20,6 +20,27 @@ def shares(variances: Array, total: float) -> Array:
 
 class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     components_: Array
+
+    @fitting
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Find the components. `y` is not used."""
+        self._fit(X)
+        return self
+
+    @fitting
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> Array:
+        """Find the components, and return the coordinates of X along them."""
+        return self._transform(*self._fit(X))
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the coordinates of X along the components. PCA subtracts the mean first."""
+        return self._transform(*self._features(X))
+
+    def _fit(self, X: ArrayLike) -> tuple[Features, bool]:
+        raise NotImplementedError
+
+    def _transform(self, x: Features, single: bool) -> Array:
+        raise NotImplementedError
 
     def _features(self, X: ArrayLike) -> tuple[Features, bool]:
         """Check new data, and say whether results are float32."""

@@ -1,7 +1,7 @@
 """Principal component analysis, and the Gaussian model that goes with it."""
 
 from numbers import Integral
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import sklearn.decomposition
@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian._arrays import Array
 from gramian._data import Features, features, is_single, shape_of
-from gramian._estimator import fitting
 from gramian._native import kernels
 from gramian.decomposition._algebra import product
 from gramian.decomposition._base import Projector, shares
@@ -95,21 +94,6 @@ class PCA(Projector):
         self.n_oversamples = n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
-
-    @fitting
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        """Find the components. `y` is not used."""
-        self._fit(X)
-        return self
-
-    @fitting
-    def fit_transform(self, X: ArrayLike, y: Any = None) -> Array:
-        """Find the components, and return the coordinates of X along them."""
-        return self._transform(*self._fit(X))
-
-    def transform(self, X: ArrayLike) -> Array:
-        """Return the coordinates of X less the mean along the components."""
-        return self._transform(*self._features(X))
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Return the points that have these coordinates."""

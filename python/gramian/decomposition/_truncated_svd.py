@@ -1,6 +1,6 @@
 """The leading singular vectors of data that is not centred."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import sklearn.decomposition
@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian._arrays import Array
 from gramian._data import Features, features, is_single, shape_of
-from gramian._estimator import fitting
 from gramian._native import kernels
 from gramian.decomposition._algebra import product
 from gramian.decomposition._base import Projector, shares
@@ -86,21 +85,6 @@ class TruncatedSVD(Projector):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
         self.tol = tol
-
-    @fitting
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        """Find the components. `y` is not used."""
-        self._fit(X)
-        return self
-
-    @fitting
-    def fit_transform(self, X: ArrayLike, y: Any = None) -> Array:
-        """Find the components, and return ``X @ components_.T``."""
-        return self._transform(*self._fit(X))
-
-    def transform(self, X: ArrayLike) -> Array:
-        """Return ``X @ components_.T``."""
-        return self._transform(*self._features(X))
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Return ``X @ components_``."""
