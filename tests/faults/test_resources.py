@@ -213,6 +213,7 @@ def test_100000_calls_leak_nothing():
                 with contextlib.suppress(ValueError):
                     job()
             gc.collect()
+            sys._clear_type_cache()  # It holds on to some thousands of attribute names.
             held = sum(map(sys.getrefcount, (a, b, stack, x.data, x.indices)))
             return np.array([sys.getallocatedblocks(), bytes_in_use(), held])
 
