@@ -60,9 +60,8 @@ set_source_files_properties(${plain_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS 
 target_compile_definitions(shared PRIVATE
   GRAMIAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS
-  cpp/blas/*.cpp cpp/factor/*.cpp cpp/spectral/*.cpp cpp/solve/*.cpp cpp/batch/*.cpp
-  cpp/data/*.cpp cpp/iterative/*.cpp cpp/optimize/*.cpp cpp/learn/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
+list(FILTER kernel_sources EXCLUDE REGEX "/cpp/(core|simd|drivers|bindings)/[^/]+$")
 foreach(level IN LISTS gramian_levels)
   set(module _gramian_${level})
   python_add_library(${module} MODULE WITH_SOABI cpp/bindings/entry.cpp ${kernel_sources})

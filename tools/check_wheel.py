@@ -20,7 +20,7 @@ ON_X86 = platform.machine().lower() in ("x86_64", "amd64")
 LEVELS = ("baseline", "avx2", "avx512") if ON_X86 else ("neon",)
 # OPENBLAS_CORETYPE would have NumPy run instructions that the emulated processor lacks.
 NOT_INHERITED = ("PYTHON", "GRAMIAN_", "OPENBLAS_CORETYPE")
-INTERFACE_FILES = ("py.typed", "_native/_kernels.pyi", "cython_linalg.pxd")
+INTERFACE_FILES = ("py.typed", "_native/_kernels/__init__.pyi", "cython_linalg.pxd")
 NOTICES = {
     "LICENSE": ["the Gramian contributors"],
     "licenses/pybind11.txt": ["Wenzel Jakob"],

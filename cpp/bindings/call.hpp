@@ -62,15 +62,4 @@ void call_python(FunctionRef<bool()> call);
 // Runs `work`, without the GIL and open to Ctrl-C unless it touches few entries.
 void run_released(double entries, FunctionRef<void()> work);
 
-void bind_runtime(py::module_& module);
-void bind_square(py::module_& module);
-void bind_triangular(py::module_& module);
-void bind_orthogonal(py::module_& module);
-void bind_spectral(py::module_& module);
-void bind_iterative(py::module_& module);
-void bind_learn(py::module_& module);
-void bind_sgd(py::module_& module);
-void bind_decomposition(py::module_& module);
-void bind_c_api(py::module_& module);
-
 }  // namespace gramian::bindings

@@ -72,7 +72,7 @@ double* numbers(py::handle object, Index size) {
   return v.as<double>().data;
 }
 
-// From (rows, cols, source, means), as _kernels.pyi describes it. The tuple must outlive the
+// From (rows, cols, source, means), as the type stubs describe it. The tuple must outlive the
 // result.
 std::unique_ptr<LinearOperator> make_operator(const py::tuple& spec) {
   const Index rows = spec[0].cast<Index>(), cols = spec[1].cast<Index>();

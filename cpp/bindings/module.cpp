@@ -3,6 +3,16 @@
 
 namespace py = pybind11;
 
+namespace gramian::bindings {
+
+// Each is in the file of its name.
+using Binder = void(py::module_&);
+Binder bind_runtime, bind_square, bind_triangular, bind_orthogonal, bind_spectral, bind_iterative,
+    bind_learn, bind_sgd, bind_decomposition, bind_cluster, bind_nmf, bind_sparse_pca, bind_lowrank,
+    bind_tables, bind_serving, bind_machines, bind_c_api;
+
+}  // namespace gramian::bindings
+
 PYBIND11_MODULE(_gramian, module) {
   py::register_local_exception_translator([](std::exception_ptr error) {
     try {
@@ -17,14 +27,10 @@ PYBIND11_MODULE(_gramian, module) {
       py::set_error(PyExc_MemoryError, "Unable to allocate working memory");
     }
   });
-  gramian::bindings::bind_runtime(module);
-  gramian::bindings::bind_square(module);
-  gramian::bindings::bind_triangular(module);
-  gramian::bindings::bind_orthogonal(module);
-  gramian::bindings::bind_spectral(module);
-  gramian::bindings::bind_iterative(module);
-  gramian::bindings::bind_learn(module);
-  gramian::bindings::bind_sgd(module);
-  gramian::bindings::bind_decomposition(module);
-  gramian::bindings::bind_c_api(module);
+  using namespace gramian::bindings;
+  for (Binder* const bind :
+       {bind_runtime, bind_square, bind_triangular, bind_orthogonal, bind_spectral, bind_iterative,
+        bind_learn, bind_sgd, bind_decomposition, bind_cluster, bind_nmf, bind_sparse_pca,
+        bind_lowrank, bind_tables, bind_serving, bind_machines, bind_c_api})
+    bind(module);
 }

@@ -2,7 +2,9 @@
 
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any
 
 
 def publish(module_name: str, names: Iterable[str]) -> None:
@@ -13,3 +15,22 @@ def publish(module_name: str, names: Iterable[str]) -> None:
         methods = filter(inspect.isfunction, vars(public).values())
         for member in (public, *methods):
             member.__module__ = module_name
+
+
+def mirror(
+    module_name: str, own: Iterable[str], peer_name: str
+) -> tuple[list[str], Callable[[str], Any]]:
+    """Publish a module's `own` names, and return an `__all__` and a `__getattr__` for it.
+
+    They add the names that only the peer module has.
+    """
+    publish(module_name, own)
+    peer = import_module(peer_name)
+    names = list(dict.fromkeys([*own, *peer.__all__]))
+
+    def borrow(name: str) -> Any:
+        if name not in names:
+            raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
+        return getattr(peer, name)
+
+    return names, borrow

@@ -1,10 +1,6 @@
 """Linear models under scikit-learn's names. Those that Gramian lacks are scikit-learn's own."""
 
-from typing import Any
-
-import sklearn.linear_model
-
-from gramian._public import publish
+from gramian._public import mirror
 from gramian.linear_model._elastic_net import ElasticNet as ElasticNet
 from gramian.linear_model._elastic_net import Lasso as Lasso
 from gramian.linear_model._elastic_net_cv import ElasticNetCV as ElasticNetCV
@@ -40,12 +36,4 @@ OWN: tuple[str, ...] = (
     "enet_path",
     "lasso_path",
 )
-publish(__name__, OWN)
-
-__all__ = [*OWN, *(name for name in sklearn.linear_model.__all__ if name not in OWN)]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(sklearn.linear_model, name)
+__all__, __getattr__ = mirror(__name__, OWN, "sklearn.linear_model")

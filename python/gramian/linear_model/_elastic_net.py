@@ -11,7 +11,8 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from gramian._data import features, numeric_targets, sample_weights, shape_of
 from gramian._native import kernels
-from gramian.linear_model._base import LinearRegressor, fitting, heed, in_precision_of, progress_if
+from gramian._progress import heed, progress_if
+from gramian.linear_model._base import LinearRegressor, fitting, in_precision_of
 from gramian.linear_model._paths import enet_path, starting_point
 from gramian.linear_model._squares import NO_FOLDS, Descent, each_target
 

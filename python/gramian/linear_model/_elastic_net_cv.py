@@ -12,7 +12,8 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from gramian._arrays import Array
 from gramian._data import Features, features, numeric_targets, sample_weights, shape_of, take_rows
 from gramian._native import kernels
-from gramian.linear_model._base import LinearRegressor, fitting, heed, in_precision_of, progress_if
+from gramian._progress import heed, progress_if
+from gramian.linear_model._base import LinearRegressor, fitting, in_precision_of
 from gramian.linear_model._folds import Split, divide
 from gramian.linear_model._paths import alpha_grid, count_alphas, enet_path, lasso_path
 from gramian.linear_model._squares import NO_FOLDS, Descent

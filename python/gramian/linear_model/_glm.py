@@ -11,12 +11,11 @@ from gramian._arrays import Array
 from gramian._data import Features, shape_of
 from gramian._native import kernels
 from gramian._native.flags import LOSSES
+from gramian._progress import heed, progress_if
 from gramian.linear_model._base import (
     LinearClassifier,
     LinearModel,
     class_weights,
-    heed,
-    progress_if,
     require_two_classes,
 )
 

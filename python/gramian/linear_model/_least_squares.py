@@ -9,7 +9,8 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gramian._data import features, numeric_targets, sample_weights, shape_of
-from gramian.linear_model._base import LinearRegressor, fitting, heed, in_precision_of
+from gramian._progress import heed
+from gramian.linear_model._base import LinearRegressor, fitting, in_precision_of
 from gramian.linear_model._squares import solve_positive_ridge, solve_ridge, total_weight
 from gramian.linear_model._summary import Summary, summarize, term_names
 

@@ -11,8 +11,9 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 from gramian._arrays import Array
 from gramian._data import features, numeric_targets, sample_weights, shape_of
 from gramian._native import kernels
+from gramian._progress import heed, progress_if
 from gramian._trouble import warn
-from gramian.linear_model._base import heed, in_precision_of, progress_if
+from gramian.linear_model._base import in_precision_of
 from gramian.linear_model._squares import NO_FOLDS, Descent
 
 _CONSTRAINTS = {

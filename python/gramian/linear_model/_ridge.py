@@ -18,13 +18,13 @@ from gramian._data import (
     sample_weights,
     shape_of,
 )
+from gramian._progress import heed
 from gramian.linear_model._base import (
     LinearClassifier,
     LinearModel,
     LinearRegressor,
     class_weights,
     fitting,
-    heed,
     in_precision_of,
     require_two_classes,
 )

@@ -15,8 +15,9 @@ from gramian._arrays import Array
 from gramian._data import Features, features, is_single, numeric_targets, sample_weights, shape_of
 from gramian._estimator import fitting
 from gramian._native import kernels
+from gramian._progress import heed
 from gramian.decomposition._ridge_family import ridge_family
-from gramian.linear_model._base import LinearRegressor, heed, in_precision_of
+from gramian.linear_model._base import LinearRegressor, in_precision_of
 from gramian.linear_model._ridge import Ridge
 from gramian.linear_model._squares import solve_ridge
 

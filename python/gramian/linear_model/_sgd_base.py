@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from gramian._arrays import Array
 from gramian._data import Features, features, sample_weights, shape_of
 from gramian._native import kernels
-from gramian.linear_model._base import LinearModel, fitting, heed, in_precision_of, progress_if
+from gramian._progress import heed, progress_if
+from gramian.linear_model._base import LinearModel, fitting, in_precision_of
 from gramian.linear_model._sgd_settings import kernel_settings
 from gramian.linear_model._sgd_state import fresh_state, keep_state, resumed_state
 

@@ -1,0 +1,1 @@
+# Ids and top-n lists for the recommenders.
