@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramian._arrays import Array
-from gramian._data import Features, shape_of
-from gramian._native import kernels
-from gramian.decomposition._algebra import (
+from gramian._algebra import (
     NOTHING,
     leading_pairs,
     orthonormal,
     product,
     right_pairs,
 )
+from gramian._arrays import Array
+from gramian._data import Features, shape_of
+from gramian._native import kernels
 from gramian.decomposition._levelling import levelled
 from gramian.decomposition._transposed import Transposed
 

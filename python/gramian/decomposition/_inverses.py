@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from gramian._algebra import leading_pairs, product, triangle_of
 from gramian._arrays import Array
 from gramian._native import kernels
 from gramian._trouble import raise_first
-from gramian.decomposition._algebra import leading_pairs, product, triangle_of
 
 _MOST_LOSS = 1e7  # of accuracy, in any one step
 

@@ -9,11 +9,11 @@ from functools import cache
 import numpy as np
 from scipy.linalg import LinAlgWarning
 
+from gramian._algebra import NOTHING, product
 from gramian._arrays import Array
 from gramian._data import Features, shape_of, take_rows
 from gramian._native import kernels
 from gramian._trouble import warn
-from gramian.decomposition._algebra import NOTHING, product
 from gramian.decomposition._inverses import diagonalize
 from gramian.decomposition._transposed import Transposed
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gramian._algebra import NOTHING
 from gramian._arrays import Array
 from gramian._data import Features, as_matrix, shape_of
 from gramian._native import kernels
-from gramian.decomposition._algebra import NOTHING
 
 
 class Transposed:

@@ -7,10 +7,10 @@ import sklearn.decomposition
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from gramian._algebra import product
 from gramian._arrays import Array
 from gramian._data import Features, features, is_single, shape_of
 from gramian._native import kernels
-from gramian.decomposition._algebra import product
 from gramian.decomposition._base import Projector, shares
 from gramian.decomposition._choice import Sketch, find_axes
 from gramian.decomposition._direct import TRUSTED, TRUSTED_IN_SINGLE, Axes, Request

@@ -1,0 +1,62 @@
+"""Implicit feedback (Hu, Koren and Volinsky):
+
+    Σ confidence (observed - uᵢ·vⱼ)² / 2 over all pairs + alpha (‖U‖² + ‖V‖²) / 2
+
+Entries are the observed pairs, each once, with values of 1 and their confidence, at least 1, as
+weights. Every other pair has confidence 1, and together they add uᵀVᵀVu / 2 to a row's objective.
+Where V's columns are orthogonal, that is only a larger penalty on each column.
+"""
+
+import math
+
+import numpy as np
+
+from gramian._algebra import leading_pairs
+from gramian._arrays import Array
+from gramian._lowrank._entries import Entries
+from gramian._lowrank._factors import fill_randomly, new_factor
+from gramian._lowrank._model import Model
+from gramian._lowrank._rows import Term, improve, solve_rows
+from gramian._lowrank._watch import Watch
+from gramian._native import kernels
+
+
+def fit_implicit(
+    entries: Entries, rank: int, watch: Watch, *, alpha: float, seed: int = 0
+) -> Model:
+    """Return a model without biases, whose right factor has orthogonal columns."""
+    used = min(rank, *entries.shape)
+    left, right = (new_factor(rows, used) for rows in entries.shape)
+    fill_randomly(right, math.sqrt(used * (1 + alpha) / len(right)), seed)
+    squares = _turn_to_axes(right)
+    while True:
+        improve([Term(entries.by_rows, right, background=1.0)], left, alpha + squares)
+        squares = _turn_to_axes(left, right)
+        objective = alpha * float(squares.sum()) / 2
+        term = Term(entries.by_columns, left, background=1.0)
+        objective += sum(improve([term], right, alpha + squares))
+        squares = _turn_to_axes(right, left)
+        if watch.is_done(objective):
+            break
+    left, right = (np.pad(factor, [(0, 0), (0, rank - used)]) for factor in (left, right))
+    return Model(
+        left, right, np.zeros(len(left)), np.zeros(len(right)), 0.0, "squared", alpha, math.inf
+    )
+
+
+def fold_in_implicit(entries: Entries, right: Array, squares: Array, alpha: float) -> Array:
+    """Return the best factors for new rows. `squares` are the squared norms of V's columns."""
+    found = new_factor(entries.shape[0], right.shape[1])
+    rows = kernels.CompressedEntries(
+        entries.rows, entries.columns, entries.values, entries.weights, *entries.shape
+    )
+    solve_rows([Term(rows, right, background=1.0)], found, alpha + squares)
+    return found.copy()
+
+
+def _turn_to_axes(factor: Array, *others: Array) -> Array:
+    """Rotate all, so that the first has orthogonal columns, and return their squared norms."""
+    squares, axes = leading_pairs(kernels.factor_gram(factor))
+    for each in (factor, *others):
+        kernels.transform_factor(each, axes)
+    return np.maximum(squares, 0)
