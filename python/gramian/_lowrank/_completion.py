@@ -6,6 +6,7 @@ import numpy as np
 
 from gramian._lowrank._entries import Entries
 from gramian._lowrank._model import Model
+from gramian._lowrank._path import ease_in, with_best_alpha
 from gramian._lowrank._problem import Problem
 from gramian._lowrank._solvers import SOLVERS as SOLVERS
 from gramian._lowrank._watch import Watch
@@ -33,10 +34,18 @@ def complete(
         entries, centre, unit = _standardized(entries, centred=bias_alpha < math.inf)
     watch.unit = unit * unit
     used = min(rank, *entries.shape)
-    scaled_alpha = None if alpha is None else min(alpha / unit, 1e200)
-    problem = Problem(entries, used, loss, scaled_alpha, bias_alpha, 0.0, seed)
+    pairs = entries.count_pairs()
+    bias_alpha *= float(entries.totals[0].sum()) / pairs
     method, window = SOLVERS[solver]
-    for objective in method(problem, seed):
+    if alpha is None:
+        problem = with_best_alpha(entries, pairs, used, loss, bias_alpha, seed, watch)
+        iterations = method(problem, seed)
+        alpha = problem.alpha * unit
+    else:
+        problem = Problem(entries, used, loss, min(alpha / unit, 1e200), bias_alpha, seed)
+        iterations = method(problem, seed)
+        ease_in(problem, pairs, iterations, watch)
+    for objective in iterations:
         if watch.is_done(objective, window):
             break
 
@@ -46,7 +55,6 @@ def complete(
         np.multiply(both[:, :used], math.sqrt(unit), out=factors[-1][:, :used])
         biases.append(both[:, used + side] * unit if problem.has_biases else np.zeros(len(both)))
     offset = centre + unit * problem.offset
-    alpha = problem.alpha * unit if alpha is None else alpha
     return Model(
         factors[0], factors[1], biases[0], biases[1], offset, loss, alpha, problem.bias_alpha
     )

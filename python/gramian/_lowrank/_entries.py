@@ -34,6 +34,12 @@ class Entries:
     def with_values(self, values: Array, weights: Array | None) -> Self:
         return type(self)(self.rows, self.columns, values, weights, self.shape)
 
+    def take(self, kept: Array) -> Self:
+        weights = None if self.weights is None else self.weights[kept]
+        return type(self)(
+            self.rows[kept], self.columns[kept], self.values[kept], weights, self.shape
+        )
+
     def transposed(self) -> Self:
         return type(self)(self.columns, self.rows, self.values, self.weights, self.shape[::-1])
 

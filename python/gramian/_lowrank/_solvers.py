@@ -12,20 +12,20 @@ from gramian._lowrank._rows import improve
 from gramian._native import kernels
 
 # Alternating steps zigzag, and each covers more ground if it overshoots.
-RELAXATION = 1.5
+_RELAXATION = 1.5
 
 
-def _alternate(p: Problem, method: str, steps: int, relaxation: float) -> float:
+def alternate(p: Problem, method: str, relaxation: float = _RELAXATION) -> float:
     for side, factor in enumerate(p.split(p.both)):
         term = p.term(side, p.both)
-        loss, _ = improve([term], factor, p.l2(side), method, steps, relaxation=relaxation)
+        loss, _ = improve([term], factor, p.l2(side), method, 2, relaxation=relaxation)
     return p.settle(loss)
 
 
-def _alternating(method: str, steps: int, p: Problem, seed: int) -> Iterator[float]:
-    yield _alternate(p, method, steps, 1.0)
+def _alternating(method: str, p: Problem, seed: int) -> Iterator[float]:
+    yield alternate(p, method, 1.0)
     while True:
-        yield _alternate(p, method, steps, RELAXATION)
+        yield alternate(p, method)
 
 
 def _loss(p: Problem, both: Array, gradient: Array, side: int) -> float:
@@ -76,8 +76,8 @@ def _stochastic(p: Problem, seed: int) -> Iterator[float]:
 
 # Each with the number of iterations over which its gains are judged.
 SOLVERS: dict[str, tuple[Callable[[Problem, int], Iterator[float]], int]] = {
-    "als": (partial(_alternating, "cg", 2), 1),
-    "cd": (partial(_alternating, "cd", 2), 1),
+    "als": (partial(_alternating, "cg"), 1),
+    "cd": (partial(_alternating, "cd"), 1),
     "gd": (_gradient_descent, 1),
     "sgd": (_stochastic, 8),
 }

@@ -19,12 +19,15 @@ class Watch:
         self.unit = 1.0  # of the objective, for a fit that scales its data
         self._seen: list[float] = []
 
+    def show(self, objective: float) -> None:
+        if self.on_iteration:
+            self.on_iteration(objective * self.unit)
+
     def is_done(self, objective: float, window: int = 1) -> bool:
         """Record an iteration. A method whose gains are uneven looks back further."""
         self._seen.append(objective)
         self.history.append(objective * self.unit)
-        if self.on_iteration:
-            self.on_iteration(self.history[-1])
+        self.show(objective)
         if not math.isfinite(objective):
             self.outcome = "diverged"
             return True
