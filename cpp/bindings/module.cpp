@@ -9,7 +9,8 @@ namespace gramian::bindings {
 using Binder = void(py::module_&);
 Binder bind_runtime, bind_square, bind_triangular, bind_orthogonal, bind_spectral, bind_iterative,
     bind_learn, bind_sgd, bind_decomposition, bind_cluster, bind_nmf, bind_sparse_pca, bind_lowrank,
-    bind_tables, bind_serving, bind_machines, bind_c_api;
+    bind_tables, bind_serving, bind_machines, bind_similarity, bind_svc, bind_embedding,
+    bind_partition, bind_walks, bind_metric, bind_c_api;
 
 }  // namespace gramian::bindings
 
@@ -29,8 +30,10 @@ PYBIND11_MODULE(_gramian, module) {
   });
   using namespace gramian::bindings;
   for (Binder* const bind :
-       {bind_runtime, bind_square, bind_triangular, bind_orthogonal, bind_spectral, bind_iterative,
-        bind_learn, bind_sgd, bind_decomposition, bind_cluster, bind_nmf, bind_sparse_pca,
-        bind_lowrank, bind_tables, bind_serving, bind_machines, bind_c_api})
+       {bind_runtime,   bind_square,     bind_triangular, bind_orthogonal,    bind_spectral,
+        bind_iterative, bind_learn,      bind_sgd,        bind_decomposition, bind_cluster,
+        bind_nmf,       bind_sparse_pca, bind_lowrank,    bind_tables,        bind_serving,
+        bind_machines,  bind_similarity, bind_svc,        bind_embedding,     bind_partition,
+        bind_walks,     bind_metric,     bind_c_api})
     bind(module);
 }

@@ -7,12 +7,18 @@ from typing import Any, TypeAlias
 
 from gramian._arrays import Array
 from gramian._native._kernels.cluster import *
+from gramian._native._kernels.embedding import *
 from gramian._native._kernels.lowrank import *
 from gramian._native._kernels.machines import *
+from gramian._native._kernels.metric import *
 from gramian._native._kernels.nmf import *
+from gramian._native._kernels.partition import *
 from gramian._native._kernels.serving import *
+from gramian._native._kernels.similarity import *
 from gramian._native._kernels.sparse_pca import *
+from gramian._native._kernels.svc import *
 from gramian._native._kernels.tables import *
+from gramian._native._kernels.walks import *
 from gramian._trouble import Finding
 
 _OnTrouble: TypeAlias = Callable[[tuple[int, ...], list[Finding]], None]

@@ -1,0 +1,1 @@
+# Neighbours, embeddings and kernel k-means.
