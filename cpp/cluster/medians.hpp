@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cluster/geometry.hpp"
+
+namespace gramian::cluster {
+
+// The weighted median of each column over some rows, which have weight. Where a whole interval is
+// a median, this is its middle.
+void find_medians(const PlainRows& x, std::span<const Index> rows, double* medians);
+
+}  // namespace gramian::cluster
