@@ -1,6 +1,13 @@
 """Recommenders: models of what users think of items, and the lists that follow from them."""
 
 from gramian._public import publish
+from gramian.recommend._machines import (
+    FactorizationMachineClassifier,
+    FactorizationMachineRegressor,
+)
 
-__all__: list[str] = []
+__all__ = [
+    "FactorizationMachineClassifier",
+    "FactorizationMachineRegressor",
+]
 publish(__name__, __all__)
