@@ -2,7 +2,8 @@
 
 from gramian._public import mirror
 from gramian.decomposition._pca import PCA as PCA
+from gramian.decomposition._sparse_pca import SparsePCA as SparsePCA
 from gramian.decomposition._truncated_svd import TruncatedSVD as TruncatedSVD
 
-OWN: tuple[str, ...] = ("PCA", "TruncatedSVD")
+OWN: tuple[str, ...] = ("PCA", "SparsePCA", "TruncatedSVD")
 __all__, __getattr__ = mirror(__name__, OWN, "sklearn.decomposition")
