@@ -7,18 +7,18 @@ we must end no higher. Cases whose peer is not installed are left out.
 
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 import gramian
 from bench import ratings
-from bench.case import OURS, Case, MemoryCase, Problem, SpeedCase, Target
-from bench.inputs import Inputs
+from bench.case import OURS, Builder, Case, MemoryCase, Problem, SpeedCase, Target
+from bench.inputs import Inputs, Shapes
 from bench.ratings import Ratings, named
 from bench.residuals import THRESHOLD
 from gramian.recommend import ImplicitALS, MatrixFactorization
@@ -57,7 +57,7 @@ def _race(
     name: str, rival: _Rival, ours: Callable[[], Any], error: Callable[[Any], float]
 ) -> Problem:
     # The peer goes first, so that the bar is known when ours is checked.
-    calls = {name: rival, OURS: ours}
+    calls: dict[str, Callable[[], Any]] = {name: rival, OURS: ours}
     return Problem(calls, lambda model: rival.excess(error(model)), peer_residual=rival.check)
 
 
@@ -95,9 +95,20 @@ def cmfrec_fit(inputs: Inputs, data: str, factors: int) -> Problem:
     return _against_ratings("cmfrec", rival, fitted, held, factors)
 
 
-def _implicit_fit(x: Any, factors: int, **parameters: Any) -> Any:
+@cache
+def _blas() -> Any:
+    import_module("implicit.cpu.als")
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _with_serial_blas(call: Callable[[], Any]) -> Any:
     """implicit has threads of its own, and asks for a BLAS without."""
-    with threadpool_limits(1, "blas"):
+    with _blas().limit(limits=1):
+        return call()
+
+
+def _implicit_fit(x: Any, factors: int, **parameters: Any) -> Any:
+    with _blas().limit(limits=1):
         kind = import_module("implicit.cpu.als").AlternatingLeastSquares
         model = kind(factors, num_threads=gramian.get_num_threads(), random_state=0, **parameters)
         model.fit(x, show_progress=False)
@@ -144,7 +155,7 @@ def implicit_objective(inputs: Inputs, data: str, factors: int) -> Problem:
 
 
 def lists(inputs: Inputs, data: str, factors: int, *, everyone: bool) -> Problem:
-    """Both libraries serve the same factors. "One user" is a different one at each call."""
+    """Both libraries serve the same factors. implicit' has a BLAS of one thread."""
     x = ratings.load(inputs.rng, data, counts=True).matrix()
     ours = ImplicitALS(factors).fit(x)
     kind = import_module("implicit.cpu.als").AlternatingLeastSquares
@@ -175,6 +186,7 @@ def lists(inputs: Inputs, data: str, factors: int, *, everyone: bool) -> Problem
         OURS: partial(serve, lambda who, _: ours.recommend(who, _LENGTH)),
         "implicit": partial(serve, lambda who, seen: peer.recommend(who, seen, _LENGTH)[0]),
     }
+    calls["implicit'"] = partial(_with_serial_blas, calls["implicit"])
     notes = () if everyone else (f"{len(users)} calls, one for each user",)
     return Problem(calls, partial(gap, 1e-12), peer_residual=partial(gap, 1e-5), notes=notes)
 
@@ -188,7 +200,7 @@ def fit_and_serve(inputs: Inputs, m: int, n: int, model: str) -> Problem:
         return estimator.fit(d.pairs, d.values).recommend(estimator.user_ids_, _LENGTH)
 
     def repeats(found: Any) -> float:
-        return THRESHOLD * 2.0 * d.matrix()[estimator.user_ids_[:, None], found].nnz
+        return 2 * THRESHOLD * int(d.matrix()[estimator.user_ids_[:, None], found].nnz)
 
     return Problem({OURS: run}, repeats)
 
@@ -197,7 +209,7 @@ _PREFIX = "models/recommend"
 _RATED = named("movielens", "1m", factors=(20, 100))
 _PLAYED = named("lastfm", "1m", factors=(32, 100))
 _LARGE = named("10m", factors=(50,))
-_BY_PEER = {
+_BY_PEER: dict[str, list[tuple[str, Builder, Shapes, float]]] = {
     "surprise": [("fit/surprise", surprise_fit, _RATED, 5)],
     "cmfrec": [("fit/cmfrec", cmfrec_fit, _RATED, 2)],
     "implicit": [

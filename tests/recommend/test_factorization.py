@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, huber
 from sklearn.base import is_regressor
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import cross_val_score
@@ -12,7 +12,7 @@ from gramian.recommend import MatrixFactorization
 LOSSES = {
     "squared": lambda s, y: (s - y) ** 2 / 2,
     "logistic": lambda s, y: np.logaddexp(0, -y * s),
-    "hinge": lambda s, y: np.maximum(1 - y * s, 0),
+    "hinge": lambda s, y: huber(1, np.maximum(1 - y * s, 0)),
     "squared_hinge": lambda s, y: np.maximum(1 - y * s, 0) ** 2,
 }
 
@@ -54,7 +54,7 @@ def test_the_solvers_reach_the_same_objective(rng, loss):
         model = MatrixFactorization(4, loss=loss, alpha=4.0, solver=solver, tol=1e-5, max_iter=5000)
         reached.append(objective(model.fit(pairs, y), pairs, y))
         assert model.objective_history_[-1] == pytest.approx(reached[-1], rel=1e-2)
-    assert max(reached) < min(reached) * (1.03 if loss == "hinge" else 1.005)
+    assert max(reached) < min(reached) * 1.005
 
 
 @pytest.mark.parametrize(("unit", "offset"), [(1e-100, 0), (1e100, 0), (1, 1.7e9)])

@@ -86,7 +86,7 @@ def test_swapped_columns_are_refused(model, data):
 
 def test_an_unknown_user_gets_what_suits_most(model, data):
     known, stranger = table(model.fit(*data)).mean(0), table(model, ["nobody"])[0]
-    assert np.corrcoef(known, stranger)[0, 1] > 0.95
+    np.testing.assert_allclose(stranger, known, atol=1e-9)
     items, scores = model.recommend(["nobody", 3], 5, return_scores=True)
     np.testing.assert_array_equal(items, [np.argsort(-stranger)[:5], model.recommend(3, 5)])
     np.testing.assert_allclose(scores[0], stranger[items[0]])

@@ -136,7 +136,7 @@ class Recommender(Estimator):
         """
         other = object.__new__(type(self))
         # Built here, the items' tables serve every such model.
-        vars(other).update(vars(self), _items=self._items, _catalogue=self._catalogue)
+        other.__dict__.update(vars(self), _items=self._items, _catalogue=self._catalogue)
         other._check_parameters()
         other._check_names(X)
         other._fit_users(X, y, sample_weight)
@@ -176,7 +176,7 @@ class Recommender(Estimator):
         """Keep all of a fit but its users."""
         heed(type(self).__name__, [watch.outcome])
         self.n_features_in_ = 2
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names := _column_names(X):
             self.feature_names_in_ = np.array(names, object)
         self.item_ids_, self.item_factors_ = pairs.item_ids, model.right
@@ -257,7 +257,7 @@ class Recommender(Estimator):
     def __setattr__(self, name: str, value: Any) -> None:
         for table, sources in _SOURCES.items():
             if name in sources:
-                vars(self).pop(table, None)
+                self.__dict__.pop(table, None)
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -62,8 +62,9 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
     n_factors : int, default 20
     loss : {"squared", "logistic", "hinge", "squared_hinge"}, default "squared"
         "squared" is half the squared error. The others take a y of 0 and 1, or of -1 and 1.
+        "hinge" is maximum-margin factorization, with Rennie and Srebro's rounded corner.
     alpha : float or "auto", default "auto"
-        The penalty on the factors. "auto" follows the noise that the fit leaves, in any units.
+        The penalty on the factors. "auto" chooses it on held-out pairs, and then fits them all.
     biases : bool, default True
         Whether to fit the biases and the intercept.
     bias_alpha : float, default 3.0
@@ -89,7 +90,7 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
     user_biases_, item_biases_ : ndarray of shape (ids,)
     intercept_ : float
     unknown_user_factors_ : ndarray of shape (n_factors,)
-        Zeros, or without biases the mean user. An unknown item has zeros.
+        Those of the mean user. An unknown item has zeros, and neither has a bias.
     seen_starts_, seen_items_ : ndarray
         The items of each user, as the `indptr` and `indices` of a CSR matrix.
     alpha_, bias_alpha_ : float
@@ -103,8 +104,8 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
     >>> model = MatrixFactorization(n_factors=2).fit(pairs, [5, 2, 5, 3, 1])
     >>> model.recommend("cy").tolist()
     ['Up', 'Heat']
-    >>> model.predict([("cy", "Up"), ("a stranger", "Jaws")]).round()
-    array([3., 3.])
+    >>> model.predict([("a stranger", "Up"), ("a stranger", "Jaws")]) > 3
+    array([ True, False])
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -172,8 +173,7 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
         self._adopt(X, pairs, model, watch)
         self._set_users(pairs.user_ids, model.left, model.left_bias, *seen)
         self.bias_alpha_ = float(model.bias_alpha)
-        # With biases, the items' own already say what a typical user thinks.
-        self.unknown_user_factors_ = np.zeros(self.n_factors) if self.biases else model.left.mean(0)
+        self.unknown_user_factors_ = model.left.mean(0)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
