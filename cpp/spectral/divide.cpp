@@ -16,13 +16,14 @@ template <Real T>
 class Divider {
  public:
   Divider(std::span<double> d, const double* e, Basis<T> left, Basis<T> right, bool is_singular,
-          bool ends_only)
+          bool ends_only, Index patience)
       : d_(d),
         e_(e),
         left_(left),
         right_(right),
         is_singular_(is_singular),
-        ends_only_(ends_only) {}
+        ends_only_(ends_only),
+        patience_(patience) {}
 
   void run(Range wanted, bool is_graded) const {
     const Range whole{0, std::ssize(d_)};
@@ -94,8 +95,8 @@ class Divider {
     const std::span<double> d = room.first(n);
     std::copy_n(d_.data() + r.begin, n, d.data());
     std::copy_n(e_ + r.begin, n, d.data() + n);
-    if (!(is_singular_ ? iterate_bidiagonal<T>(d, d.data() + n, u, v)
-                       : iterate_tridiagonal<T>(d, d.data() + n, v)))
+    if (!(is_singular_ ? iterate_bidiagonal<T>(d, d.data() + n, u, v, patience_)
+                       : iterate_tridiagonal<T>(d, d.data() + n, v, patience_)))
       return false;
     std::copy_n(d.data(), n, d_.data() + r.begin);
     if (!v.empty()) copy(v.left(right.cols), right);
@@ -145,19 +146,20 @@ class Divider {
   const double* e_;
   Basis<T> left_, right_;
   bool is_singular_, ends_only_;
+  Index patience_;
 };
 
 void find_values(std::span<double> d, const double* e, bool is_singular, bool is_graded) {
   const ScratchMatrix<double> ends(std::ssize(d), 2), spare(ends.rows, 2);
-  Divider<double>(d, e, {}, {ends, spare}, is_singular, true).run({0, 0}, is_graded);
+  Divider<double>(d, e, {}, {ends, spare}, is_singular, true, kPatience).run({0, 0}, is_graded);
 }
 
 }  // namespace
 
 template <Real T>
 void tridiagonal_eigenvectors(std::span<double> d, const double* e, Basis<T> basis, Range wanted,
-                              bool is_graded) {
-  Divider<T>(d, e, {}, basis, false, false).run(wanted, is_graded);
+                              bool is_graded, Index patience) {
+  Divider<T>(d, e, {}, basis, false, false, patience).run(wanted, is_graded);
 }
 
 void tridiagonal_eigenvalues(std::span<double> d, const double* e, bool is_graded) {
@@ -166,18 +168,19 @@ void tridiagonal_eigenvalues(std::span<double> d, const double* e, bool is_grade
 
 template <Real T>
 void bidiagonal_singular_vectors(std::span<double> d, const double* e, Basis<T> left,
-                                 Basis<T> right, bool is_graded) {
-  Divider<T>(d, e, left, right, true, false).run({0, std::ssize(d)}, is_graded);
+                                 Basis<T> right, bool is_graded, Index patience) {
+  Divider<T>(d, e, left, right, true, false, patience).run({0, std::ssize(d)}, is_graded);
 }
 
 void bidiagonal_singular_values(std::span<double> d, const double* e) {
   find_values(d, e, true, false);
 }
 
-#define GRAMIAN_INSTANTIATE(T)                                                                     \
-  template void tridiagonal_eigenvectors(std::span<double>, const double*, Basis<T>, Range, bool); \
-  template void bidiagonal_singular_vectors(std::span<double>, const double*, Basis<T>, Basis<T>,  \
-                                            bool);
+#define GRAMIAN_INSTANTIATE(T)                                                                    \
+  template void tridiagonal_eigenvectors(std::span<double>, const double*, Basis<T>, Range, bool, \
+                                         Index);                                                  \
+  template void bidiagonal_singular_vectors(std::span<double>, const double*, Basis<T>, Basis<T>, \
+                                            bool, Index);
 GRAMIAN_INSTANTIATE(float)
 GRAMIAN_INSTANTIATE(double)
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/vector.hpp"
+#include "spectral/qr_iteration.hpp"
 
 namespace gramian {
 
@@ -18,12 +19,12 @@ struct Basis {
 // Only the vectors whose values are `wanted`, counting from the smallest, come out right.
 template <Real T>
 void tridiagonal_eigenvectors(std::span<double> d, const double* e, Basis<T> basis, Range wanted,
-                              bool is_graded);
+                              bool is_graded, Index patience = kPatience);
 void tridiagonal_eigenvalues(std::span<double> d, const double* e, bool is_graded);
 
 template <Real T>
 void bidiagonal_singular_vectors(std::span<double> d, const double* e, Basis<T> left,
-                                 Basis<T> right, bool is_graded);
+                                 Basis<T> right, bool is_graded, Index patience = kPatience);
 // Accurate only beside the largest.
 void bidiagonal_singular_values(std::span<double> d, const double* e);
 

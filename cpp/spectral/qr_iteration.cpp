@@ -6,7 +6,6 @@
 namespace gramian {
 namespace {
 
-constexpr Index kMostSweepsPerValue = 30;
 constexpr double kEps = kEpsilon<double>, kTiny = 1e-150;
 
 // Chases a bulge from `first` to `last`, with Wilkinson's shift.
@@ -81,11 +80,11 @@ void sweep_without_shift(double* d, double* e, Index first, Index last, Matrix<T
 }  // namespace
 
 template <Real T>
-bool iterate_tridiagonal(std::span<double> d, double* e, Matrix<T> basis) {
+bool iterate_tridiagonal(std::span<double> d, double* e, Matrix<T> basis, Index patience) {
   const auto is_negligible = [&](Index i) {
     return e[i] * e[i] <= kEps * kEps / 4 * std::abs(d[i] * d[i + 1]) + kTiny * kTiny;
   };
-  Index sweeps = kMostSweepsPerValue * std::ssize(d);
+  Index sweeps = patience * std::ssize(d);
   for (Index last = std::ssize(d) - 1; last > 0;) {
     Index first = last;
     while (first > 0 && !is_negligible(first - 1)) --first;
@@ -101,7 +100,8 @@ bool iterate_tridiagonal(std::span<double> d, double* e, Matrix<T> basis) {
 }
 
 template <Real T>
-bool iterate_bidiagonal(std::span<double> d, double* e, Matrix<T> left, Matrix<T> right) {
+bool iterate_bidiagonal(std::span<double> d, double* e, Matrix<T> left, Matrix<T> right,
+                        Index patience) {
   const Index n = std::ssize(d);
   double spare = right.rows > n && n > 0 ? e[n - 1] : 0;
   for (Index i = n - 1; i >= 0 && spare != 0; --i) {
@@ -111,7 +111,7 @@ bool iterate_bidiagonal(std::span<double> d, double* e, Matrix<T> left, Matrix<T
     turn.apply(right, i, n);
   }
 
-  Index sweeps = kMostSweepsPerValue * n;
+  Index sweeps = patience * n;
   for (Index last = n - 1; last > 0;) {
     // Going up from the bottom, `least` follows the smallest singular value of the block so far.
     Index first = last;
@@ -142,9 +142,9 @@ bool iterate_bidiagonal(std::span<double> d, double* e, Matrix<T> left, Matrix<T
   return true;
 }
 
-#define GRAMIAN_INSTANTIATE(T)                                              \
-  template bool iterate_tridiagonal(std::span<double>, double*, Matrix<T>); \
-  template bool iterate_bidiagonal(std::span<double>, double*, Matrix<T>, Matrix<T>);
+#define GRAMIAN_INSTANTIATE(T)                                                     \
+  template bool iterate_tridiagonal(std::span<double>, double*, Matrix<T>, Index); \
+  template bool iterate_bidiagonal(std::span<double>, double*, Matrix<T>, Matrix<T>, Index);
 GRAMIAN_INSTANTIATE(float)
 GRAMIAN_INSTANTIATE(double)
 

@@ -24,7 +24,7 @@ void restore_tiny_values(Values d, const double* e, std::span<double> values) {
   const Scratch<double> found(n), couplings(n);
   std::copy_n(d.data(), n, found.data());
   std::copy_n(e, n, couplings.data());
-  if (!iterate_bidiagonal<double>(found, couplings.data(), {}, {})) return;
+  if (!iterate_bidiagonal<double>(found, couplings.data(), {}, {}, kPatience)) return;
   std::sort(found.begin(), found.end(), std::greater());
   for (Index k = n - 1; k >= 0 && values[k] == 0; --k) values[k] = found[k];
 }

@@ -1,7 +1,9 @@
 // A decomposition is right if its vectors are orthonormal and it multiplies back to the matrix.
 #include <cmath>
 
+#include "core/workspace.hpp"
 #include "matrices.hpp"
+#include "spectral/divide.hpp"
 #include "spectral/eigh.hpp"
 #include "spectral/svd.hpp"
 #include "spectral/two_stage.hpp"
@@ -120,7 +122,41 @@ void reductions_by_band() {
   }
 }
 
+// With no patience the QR algorithm fails on every block, and with a little on only some.
+template <Real T>
+void failed_leaves() {
+  for (const Index n : {1, 2, 3, 4, 7, 16, 33, 70}) {
+    for (const Index patience : {0, 2}) {
+      start_case({{"bytes", sizeof(T)}, {"n", n}, {"patience", patience}});
+      std::vector<double> d(n), e(n);
+      Plain upper(n, n), symmetric(n, n);
+      for (Index i = 0; i < n; ++i) {
+        upper(i, i) = symmetric(i, i) = d[i] = random_entry();
+        if (i + 1 < n)
+          upper(i, i + 1) = symmetric(i, i + 1) = symmetric(i + 1, i) = e[i] = random_entry();
+      }
+      const ScratchMatrix<T> left(n, n), right(n, n), left_spare(n, n), right_spare(n, n);
+      const bool is_graded = one_of({false, true});
+
+      std::vector<double> values = d;
+      tridiagonal_eigenvectors<T>(values, e.data(), {right, right_spare}, {0, n}, is_graded,
+                                  patience);
+      const Plain q = right.transposed();
+      check(is_orthonormal<T>(q), "VᵀV = I");
+      check(is_close<T>(symmetric * q, q * diagonal_matrix(as_column(values)), n, 1), "AV = VΛ");
+
+      values = d;
+      bidiagonal_singular_vectors<T>(values, e.data(), {left, left_spare}, {right, right_spare},
+                                     is_graded, patience);
+      const Plain u = left.transposed(), v = right.transposed();
+      check(is_orthonormal<T>(u) && is_orthonormal<T>(v), "UᵀU = VᵀV = I");
+      check(is_close<T>(upper * v, u * diagonal_matrix(as_column(values)), n, 1), "AV = UΣ");
+    }
+  }
+}
+
 const Test tests[] = {
+    {"spectral: failed leaves", {failed_leaves<float>, failed_leaves<double>}},
     {"spectral: two-stage reductions", {reductions_by_band<float>, reductions_by_band<double>}},
     {"spectral: eigh", {eigenproblems<float>, eigenproblems<double>}},
     {"spectral: svd",
