@@ -1,6 +1,7 @@
 #include "bindings/samples.hpp"
 #include "blas/copy.hpp"
 #include "learn/leave_one_out.hpp"
+#include "learn/reflected_scatter.hpp"
 
 namespace gramian::bindings {
 namespace {
@@ -37,6 +38,19 @@ py::tuple scatter(py::handle x_object, const Doubles& y, py::handle weights, boo
   const Scatter out{writable(gram), writable(cross), means.mutable_data(), floors.mutable_data()};
   run_released(double(x.rows) * double(x.cols), [&] { find_scatter(x, targets, centre, out); });
   return py::make_tuple(gram, cross, means, floors);
+}
+
+py::tuple reflected_scatter(py::handle x_object, const Doubles& shifts, const Doubles& mirror,
+                            double rounding) {
+  const SampleArrays x(x_object, py::none());
+  const Centred z = centred(x, shifts, false);
+  const ConstMatrix<double> y = with_rows(mirror, x.cols);
+  require(!x.is_sparse() && y.cols > 0 && y.cols < x.cols, "The mirror does not fit X.");
+  Doubles gram({x.cols, x.cols}), sums(x.cols);
+  const Matrix<double> out = writable(gram);
+  double* const totals = sums.mutable_data();
+  run_released(double(x.entries()), [&] { find_reflected_scatter(z, y, rounding, out, totals); });
+  return py::make_tuple(gram, sums);
 }
 
 Doubles row_gram(py::handle x_object, const Doubles& means) {
@@ -106,6 +120,7 @@ py::tuple held_out(py::handle x_object, const Doubles& y, py::handle weights, co
 void bind_decomposition(py::module_& module) {
   module.def("column_moments", moments).def("scatter", scatter).def("row_gram", row_gram);
   module.def("centred_triangle", triangle).def("project", scores).def("leave_one_out", held_out);
+  module.def("reflected_scatter", reflected_scatter);
 }
 
 }  // namespace gramian::bindings

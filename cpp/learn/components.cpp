@@ -5,6 +5,8 @@
 #include "data/design.hpp"
 #include "data/weigh_rows.hpp"
 #include "factor/tall_qr.hpp"
+#include "iterative/lines.hpp"
+#include "learn/block_gram.hpp"
 
 namespace gramian {
 namespace {
@@ -81,21 +83,26 @@ void Centred::load(Index first, Matrix<double> block) const {
   const bool along_rows = block.col_stride == 1;
   const Matrix<double> lines = along_rows ? block : block.transposed();
   const double* const own = by_rows ? shifts + first : shifts;
-  const auto shift = [&](Index i, const double* from) {
+  const auto shift = [&](Index i, const auto* from) {
     double* const to = lines.at(i, 0);
+    const Line<std::remove_cvref_t<decltype(*from)>> entries{from};
     if (along_rows == by_rows) {
       const Vec<double> level(own[i]);
-      return for_each_vector<double>(0, lines.cols, [&](Index j, auto lanes) {
-        lanes.store(to + j, lanes.load(from + j) - level);
+      return walk_lines(lines.cols, [&](Index j, auto lanes, auto read) {
+        lanes.store(to + j, read(entries) - level);
       });
     }
-    for_each_vector<double>(0, lines.cols, [&](Index j, auto lanes) {
+    walk_lines(lines.cols, [&](Index j, auto lanes, auto read) {
       prefetch(from + j + 512);
-      lanes.store(to + j, lanes.load(from + j) - lanes.load(own + j));
+      lanes.store(to + j, read(entries) - lanes.load(own + j));
     });
   };
   AnyMatrix source = x.is_sparse() ? AnyMatrix() : x.dense.row_range(first, first + block.rows);
   if (!along_rows) source = source.transposed();
+  if (source.holds<float>() && source.col_stride == 1) {
+    for (Index i = 0; i < lines.rows; ++i) shift(i, source.as<const float>().at(i, 0));
+    return;
+  }
   if (!source.holds<double>() || source.col_stride != 1) x.load(first, block), source = lines;
   for (Index i = 0; i < lines.rows; ++i) shift(i, source.as<const double>().at(i, 0));
 }
@@ -151,7 +158,19 @@ void find_scatter(const Samples& x, ConstMatrix<double> y, bool centre, Scatter 
   // A column that is constant in a few rows may vary in the others.
   if (!x.is_sparse()) std::fill(z.scales.begin(), z.scales.end(), 1.0);
   const ScratchMatrix<double> sums(z.cols + y.cols, z.cols + y.cols);
-  z.gram(x.weights, y, sums);
+  if (x.is_sparse() || x.weights) {
+    z.gram(x.weights, y, sums);
+  } else {
+    const Centred centred{x, z.shifts.data()};
+    sum_block_grams(x, sums, [&](Index first, Matrix<double> block) {
+      centred.load(first, block.left(p));
+      for (Index i = 0; i < block.rows; ++i) {
+        if (centre) block(i, p) = 1;
+        for (Index c = 0; c < y.cols; ++c) block(i, z.cols + c) = y(first + i, c);
+      }
+      return block.cols;
+    });
+  }
 
   const Scratch<double> units(p), offsets(p, 0);
   for (Index j = 0; j < p; ++j) {

@@ -2,20 +2,10 @@
 
 #include "blas/rows.hpp"
 #include "core/cancellation.hpp"
+#include "learn/leverages.hpp"
 
 namespace gramian {
 namespace {
-
-void square_entries(Matrix<double> a) {
-  const Matrix<double> lines = a.col_stride == 1 ? a : a.transposed();
-  for (Index i = 0; i < lines.rows; ++i) {
-    double* const line = lines.at(i, 0);
-    for_each_vector<double>(0, lines.cols, [&](Index j, auto lanes) {
-      const Vec<double> v = lanes.load(line + j);
-      lanes.store(line + j, v * v);
-    });
-  }
-}
 
 // Turns the leverages of unit weights into 1 / slack, or into zeros in a doubtful row.
 void invert_slacks(Matrix<double> leverages, Values weights, double base, bool* is_doubtful) {
@@ -39,21 +29,19 @@ void invert_slacks(Matrix<double> leverages, Values weights, double base, bool* 
 void leave_one_out(const Centred& z, ConstMatrix<double> y, const RidgeFamily& family, double* sums,
                    Matrix<double> residuals, bool* is_doubtful) {
   const Index n = z.x.rows, penalties = family.diagonals.cols, fits = family.coef.cols;
-  const Projection projection(z, family.basis);
+  const Leverages leverages(z, family);
+  const Index height = leverages.height(), blocks = ceil_div(n, height);
 
-  // Samples run along the lanes, which they fill however few the penalties are.
-  const auto add_block = [&](Index first, Index count, double* totals) {
-    const ScratchMatrix<double> t(count, family.basis.cols,
-                                  z.x.is_sparse() ? Order::row_major : Order::column_major);
-    const ScratchMatrix<double> errors(count, fits, Order::column_major),
-        factors(count, penalties, Order::column_major), targets(count, y.cols, Order::column_major);
-    const Scratch<double> weights(count, 1);
+  const auto add_block = [&](Index first, double* totals) {
+    const Index count = std::min(height, n - first);
+    const ScratchMatrix<double> fitted(fits, height), found(penalties, height),
+        targets(count, y.cols, Order::column_major);
+    const Scratch<double> weights(height, 1);
     if (z.x.weights) std::copy_n(z.x.weights + first, count, weights.data());
     copy<double>(y.row_range(first, first + count), targets);
-    projection.apply(first, t);
-    multiply<double>(errors, t, family.coef);
-    square_entries(t);
-    multiply<double>(factors, t, family.diagonals);
+    leverages.find(first, weights.data(), fitted, found);
+    const Matrix<double> errors = fitted.left(count).transposed(),
+                         factors = found.left(count).transposed();
     invert_slacks(factors, weights, family.base_leverage, is_doubtful + first);
     for (Index c = 0; c < fits; ++c) {
       const double *target = targets.at(0, c / penalties), *factor = factors.at(0, c % penalties);
@@ -65,16 +53,15 @@ void leave_one_out(const Centred& z, ConstMatrix<double> y, const RidgeFamily& f
         return mul_add(lanes.load(&weights[i]) * e, e, sum);
       });
     }
-    if (residuals.rows > 0) copy<double>(errors.view(), residuals.row_range(first, first + count));
+    if (residuals.rows > 0) copy<double>(errors, residuals.row_range(first, first + count));
   };
 
-  const Index parts = std::min(segment_count(projection.work(), fits), ceil_div(n, 128));
+  const Index parts = std::min(segment_count(leverages.work(), fits), blocks);
   const ScratchMatrix<double> totals(parts, round_up(fits, 8));
   fill<double>(totals, 0);
-  parallel_for(parts, projection.work(), [&](Index k) {
-    const Index end = n * (k + 1) / parts, step = Projection::kRows;
-    for (Index first = n * k / parts; first < end; first += step, checkpoint())
-      add_block(first, std::min(step, end - first), totals.at(k, 0));
+  parallel_for(parts, leverages.work(), [&](Index k) {
+    for (Index b = blocks * k / parts; b < blocks * (k + 1) / parts; ++b, checkpoint())
+      add_block(b * height, totals.at(k, 0));
   });
   std::fill_n(sums, fits, 0.0);
   for (Index k = 0; k < parts; ++k) add_scaled(sums, totals.at(k, 0), fits, 1.0);

@@ -155,3 +155,25 @@ def test_threads_and_pickling_change_no_bit(rng):
     assert b"_ridge_cv" not in saved
     assert pickle.loads(saved).best_score_ == model.best_score_
     assert_array_equal(pickle.loads(saved).coef_, model.coef_)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-60, 1e60])
+@pytest.mark.parametrize("kind", ["plain", "weighted", "outliers", "correlated", "fortran"])
+@pytest.mark.parametrize("count", [3, 11])
+def test_small_leverages_leave_nine_digits(unit, kind, count, rng):
+    x, y = problem(rng, 6001, 19)
+    weights = rng.integers(0, 3, len(y)) if kind == "weighted" else np.ones(len(y))
+    if kind == "outliers":
+        x[::500] *= 30
+    if kind == "correlated":
+        x[:, 1] = x[:, 0] + 1e-2 * x[:, 1]
+    alphas = np.logspace(-2, 5, count)
+    z = np.c_[np.ones(len(y)), x]
+    expected = []
+    for alpha in alphas:
+        pulls = np.linalg.solve(z.T * weights @ z + np.diag([0] + [alpha] * 19), z.T * weights)
+        expected.append(weights * ((y - z @ (pulls @ y)) / (1 - (z * pulls.T).sum(1))) ** 2)
+    x = np.asarray(x, order="F" if kind == "fortran" else "C")
+    model = RidgeCV(alphas * unit**3, store_cv_results=True).fit(x * unit, y, weights * unit)
+    assert_allclose(model.cv_results_ / unit, np.transpose(expected), rtol=1e-8, atol=1e-10)
+    assert_allclose(model.best_score_ / unit, -np.mean(expected, 1).min(), rtol=1e-9)

@@ -21,6 +21,7 @@ from gramian._arrays import Array
 from gramian._data import Features, shape_of
 from gramian._native import kernels
 from gramian.decomposition._levelling import levelled
+from gramian.decomposition._low_rank import Reflected, reflect, reflected_scatter
 from gramian.decomposition._transposed import Transposed
 
 # An eigenvalue of this share of the largest still has about 10 digits, or float32's 7.
@@ -50,6 +51,9 @@ def direct_axes(x: Features, request: Request, *, centre: bool) -> Axes:
 
 
 def _by_columns(x: Features, request: Request, centre: bool) -> Axes:
+    amount, trust = request
+    if centre and isinstance(amount, int) and (found := reflected_scatter(x, amount, trust)):
+        return _by_reflection(x, request, found)
     gram, _, means, floors = kernels.scatter(x, NOTHING, None, True)
     scatter, shifts = max(float(gram.trace()), 0.0), means
     if not centre:
@@ -62,6 +66,19 @@ def _by_columns(x: Features, request: Request, centre: bool) -> Axes:
 
     squares, vectors, by_qr = _pairs_beside_zeros(gram, floors, request, triangle)
     return Axes(squares, vectors, means, scatter, "qr" if by_qr else "covariance")
+
+
+def _by_reflection(x: Features, request: Request, found: Reflected) -> Axes:
+    gram, floors, means, mirror = found
+
+    def triangle(basis: Array) -> Array:
+        turned = reflect(mirror, basis) if basis.size else basis
+        top = kernels.centred_triangle(x, means, False, turned, NOTHING, None)
+        return top if basis.size else reflect(mirror, top.T).T
+
+    squares, vectors, by_qr = _pairs_beside_zeros(gram, floors, request, triangle)
+    method = "qr" if by_qr else "covariance"
+    return Axes(squares, reflect(mirror, vectors), means, float(gram.trace()), method)
 
 
 def _by_rows(x: Features, request: Request, centre: bool) -> Axes:

@@ -256,6 +256,11 @@ def scatter(
     x: _Samples, y: Array, weights: Array | None, centre: bool, /
 ) -> tuple[Array, Array, Array, Array]: ...
 
+# TᵀT and the column sums of T = Z (I - mirror mirrorᵀ).
+def reflected_scatter(
+    x: Array, shifts: Array, mirror: Array, rounding: float, /
+) -> tuple[Array, Array]: ...
+
 # ZᵀZ, with a mean for each row.
 def row_gram(x: Array, means: Array, /) -> Array: ...
 
@@ -328,7 +333,7 @@ def lsqr(
 # NaN or infinity. A `power_shift` picks the power method, and a positive `width` the randomized
 # one; their steps take the place of the restarts.
 def eigenpairs(
-    a: _Operator, k: int, settings: _EigenSettings, power_shift: float | None, /
+    a: _Operator, k: int, settings: _EigenSettings, power_shift: float | None, blur: float = 0.0, /
 ) -> tuple[Array, Array, int, bool] | None: ...
 def singular_triplets(
     a: _Operator, k: int, settings: _EigenSettings, width: int, /
