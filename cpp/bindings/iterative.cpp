@@ -175,7 +175,7 @@ EigenSettings eigen_settings(const py::tuple& given, Index k, Index n) {
 }
 
 py::object eigenpairs(const py::tuple& spec, Index k, const py::tuple& given,
-                      std::optional<double> power_shift) {
+                      std::optional<double> power_shift, double blur) {
   const auto a = make_operator(spec);
   require(a->rows == a->cols, "A must be square.");
   const EigenSettings settings = eigen_settings(given, k, a->rows);
@@ -184,7 +184,7 @@ py::object eigenpairs(const py::tuple& spec, Index k, const py::tuple& given,
   const Matrix<double> v = view(vectors);
   Found found{};
   const auto work = [&] {
-    found = power_shift ? power_iteration(*a, *power_shift, settings, w, v)
+    found = power_shift ? power_iteration(*a, *power_shift, blur, settings, w, v)
                         : truncated_eigh(*a, settings, w, v);
   };
   if (!run_finite(work)) return py::none();
@@ -215,7 +215,8 @@ py::object singular_triplets(const py::tuple& spec, Index k, const py::tuple& gi
 void bind_iterative(py::module_& module) {
   module.def("cg", cg);
   module.def("lsqr", least_squares);
-  module.def("eigenpairs", eigenpairs);
+  module.def("eigenpairs", eigenpairs, py::arg("a"), py::arg("k"), py::arg("settings"),
+             py::arg("power_shift"), py::arg("blur") = 0.0);
   module.def("singular_triplets", singular_triplets);
 }
 

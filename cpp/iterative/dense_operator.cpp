@@ -39,7 +39,10 @@ struct Centred {
     return {a.row_range(r.begin, r.end), means.row_range(r.begin, r.end)};
   }
   bool is_row_major() const { return a.col_stride == 1; }
-  bool is_plain() const { return a.holds<double>() && !means.row_stride && !means.col_stride; }
+  template <Real T>
+  bool is_plain() const {
+    return a.holds<T>() && !means.row_stride && !means.col_stride;
+  }
 
   // Calls use(line) with the getter of the rows, which must be contiguous.
   template <class Use>
@@ -67,6 +70,25 @@ struct Centred {
         });
       }
     });
+  }
+  // For float32 entries. Each mean is subtracted in two parts, so that a large one loses nothing.
+  void load(Matrix<float> to) const {
+    if (!is_row_major()) return transposed().load(to.transposed());
+    const Index count = means.col_stride ? a.cols : a.rows;
+    const Scratch<float> high(count), low(count);
+    for (Index j = 0; j < count; ++j) {
+      high[j] = float(means.data[j]);
+      low[j] = float(means.data[j] - double(high[j]));
+    }
+    for (Index i = 0; i < a.rows; ++i) {
+      const float* const from = a.as<const float>().at(i, 0);
+      float* const line = to.at(i, 0);
+      for_each_vector<float>(0, a.cols, [&](Index j, auto lanes) {
+        const Vec<float> v = lanes.load(from + j);
+        lanes.store(line + j, means.col_stride ? v - lanes.load(&high[j]) - lanes.load(&low[j])
+                                               : v - high[i] - low[i]);
+      });
+    }
   }
 };
 
@@ -113,30 +135,28 @@ class DenseOperator : public LinearOperator {
   }
 
   void apply_block(Transpose t, ConstMatrix<double> x, Matrix<double> y) override {
-    const Centred b = side(t);
-    if (b.a.rows >= b.a.cols) {
-      const std::vector<Segment> segments = divide_rows(b.a, kBandRows, 1);
-      return run_on_pool(std::ssize(segments), [&](Index s) {
-        for_each_band(b, segments[s].rows, [&](Range r, ConstMatrix<double> band) {
-          multiply(y.row_range(r.begin, r.end), band, x);
-        });
-      });
-    }
-    // The sum is long, so it is what threads share.
-    const std::vector<Segment> segments = divide_rows(b.a.transposed(), 4 * kBandRows, y.cols);
-    const ScratchMatrix<double> others((std::ssize(segments) - 1) * y.rows, y.cols);
-    const auto share = [&](Index s) {
-      return s ? others.rows_from((s - 1) * y.rows).top(y.rows) : y;
-    };
-    run_on_pool(std::ssize(segments), [&](Index s) {
-      for_each_band(b.transposed(), segments[s].rows, [&](Range r, ConstMatrix<double> band) {
-        gemm(share(s), r.begin == segments[s].rows.begin ? Update::assign : Update::add,
-             band.transposed(), x.row_range(r.begin, r.end));
-      });
-    });
-    for (Index i = 0; i < others.rows; ++i)
-      add_scaled(y.at(i % y.rows, 0), others.at(i, 0), y.cols, 1.0);
+    multiply_block<double>(side(t), x, y);
   }
+
+  void apply_block_in_single(Transpose t, ConstMatrix<double> x, Matrix<double> y) override {
+    if (!is_single()) return apply_block(t, x, y);
+    const ScratchMatrix<float> from(x.rows, x.cols), to(y.rows, y.cols);
+    copy<float>(x, from);
+    if (!has_modest_means()) {
+      multiply_block<float>(side(t), from, to);
+      return copy<double>(to.view(), y);
+    }
+    // The matrix is read where it lies, and its means come off the product.
+    const Centred b = side(t);
+    multiply_block<float>({b.a, {&kZero, b.a.rows, b.a.cols, 0, 0}}, from, to);
+    copy<double>(to.view(), y);
+    const Scratch<double> sums(x.cols, 0);
+    for (Index j = 0; j < x.rows; ++j)
+      add_scaled(sums.data(), x.at(j, 0), x.cols, b.means.col_stride ? b.means(0, j) : 1);
+    for (Index i = 0; i < y.rows; ++i)
+      add_scaled(y.at(i, 0), sums.data(), y.cols, b.means.col_stride ? -1 : -b.means(i, 0));
+  }
+  bool is_single() const override { return a_.a.holds<float>(); }
 
  private:
   static constexpr double kZero = 0;
@@ -147,6 +167,18 @@ class DenseOperator : public LinearOperator {
   static constexpr Index kLongestBand = 1024;
 
   Centred side(Transpose t) const { return t == Transpose::no ? a_ : a_.transposed(); }
+  // Whether each of a few rows varies enough that its means cost it under two bits.
+  bool has_modest_means() const {
+    if (!a_.means.col_stride) return false;
+    const ConstMatrix<float> a = a_.a.as<const float>();
+    const double level = dot(a_.means.data, a_.means.data, cols);
+    for (Index i = 0; i < rows; i += ceil_div(rows, 4)) {
+      double spread = 0;
+      for (Index j = 0; j < cols; ++j) spread += std::pow(double(a(i, j)) - a_.means(0, j), 2);
+      if (!(level < 15 * spread)) return false;
+    }
+    return true;
+  }
   static bool has_good_blocks(const Centred& b) {
     return b.is_row_major() || b.a.rows >= std::max(b.a.cols + 1, 2 * kColumnRun) ||
            !b.transposed().is_row_major();
@@ -164,16 +196,43 @@ class DenseOperator : public LinearOperator {
                           {image, std::size_t(image ? b.a.cols : 0)}, partial_);
   }
 
-  // Shows `use` bands of rows, centred and in float64.
+  template <Real T>
+  static void multiply_block(const Centred& b, ConstMatrix<T> x, Matrix<T> y) {
+    if (b.a.rows >= b.a.cols) {
+      const std::vector<Segment> segments = divide_rows(b.a, kBandRows, 1);
+      return run_on_pool(std::ssize(segments), [&](Index s) {
+        for_each_band<T>(b, segments[s].rows, [&](Range r, ConstMatrix<T> band) {
+          multiply(y.row_range(r.begin, r.end), band, x);
+        });
+      });
+    }
+    // The sum is long, so it is what threads share.
+    const std::vector<Segment> segments = divide_rows(b.a.transposed(), 4 * kBandRows, y.cols);
+    const ScratchMatrix<T> others((std::ssize(segments) - 1) * y.rows, y.cols);
+    const auto share = [&](Index s) {
+      return s ? others.rows_from((s - 1) * y.rows).top(y.rows) : y;
+    };
+    run_on_pool(std::ssize(segments), [&](Index s) {
+      for_each_band<T>(b.transposed(), segments[s].rows, [&](Range r, ConstMatrix<T> band) {
+        gemm(share(s), r.begin == segments[s].rows.begin ? Update::assign : Update::add,
+             band.transposed(), x.row_range(r.begin, r.end));
+      });
+    });
+    for (Index i = 0; i < others.rows; ++i)
+      add_scaled(y.at(i % y.rows, 0), others.at(i, 0), y.cols, T{1});
+  }
+
+  // Shows `use` bands of rows, centred and of type T.
+  template <Real T>
   static void for_each_band(const Centred& b, Range all,
-                            FunctionRef<void(Range, ConstMatrix<double>)> use) {
+                            FunctionRef<void(Range, ConstMatrix<T>)> use) {
     const Index height = b.is_row_major() ? kBandRows : 2 * kBandRows;
-    const ScratchMatrix<double> band(b.is_plain() ? 0 : height, b.a.cols,
-                                     b.is_row_major() ? Order::row_major : Order::column_major);
+    const ScratchMatrix<T> band(b.is_plain<T>() ? 0 : height, b.a.cols,
+                                b.is_row_major() ? Order::row_major : Order::column_major);
     for (Index i = all.begin; i < all.end; i += height, checkpoint()) {
       const Range r{i, std::min(i + height, all.end)};
-      if (!b.is_plain()) b.rows(r).load(band.top(r.size()));
-      use(r, b.is_plain() ? b.rows(r).a.as<double>() : band.top(r.size()));
+      if (!b.is_plain<T>()) b.rows(r).load(band.top(r.size()));
+      use(r, b.is_plain<T>() ? b.rows(r).a.as<T>() : band.top(r.size()));
     }
   }
 

@@ -34,6 +34,11 @@ class LinearOperator {
   virtual void apply(Transpose t, const double* x, double* y) = 0;
   // Y = B X, for matrices with contiguous rows.
   virtual void apply_block(Transpose t, ConstMatrix<double> x, Matrix<double> y);
+  // The same in float32, which only a matrix that `is_single` can do any faster.
+  virtual void apply_block_in_single(Transpose t, ConstMatrix<double> x, Matrix<double> y) {
+    apply_block(t, x, y);
+  }
+  virtual bool is_single() const { return false; }
 
   Index height(Transpose t) const { return t == Transpose::no ? rows : cols; }
   Index width(Transpose t) const { return height(opposite(t)); }

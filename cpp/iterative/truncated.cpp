@@ -37,6 +37,43 @@ void project(LinearOperator& a, ConstMatrix<double> basis, Matrix<double> image,
   orient(v, u);
 }
 
+// Only the short side is orthonormalized. Its columns then fall in size, and rounding in the small
+// ones lies along the large ones, which the next QR removes.
+//
+// With `in_single`, gives up unless the first `k` values are near enough to each other, and to 1,
+// for float32 to hold them. Its error in the subspace then reaches the values only squared.
+bool find_subspace(LinearOperator& a, Index k, Index power_steps, std::uint64_t seed,
+                   bool in_single, Matrix<double> image, Matrix<double> basis) {
+  const Transpose t = tall_side(a);
+  const auto apply = [&](Transpose side, ConstMatrix<double> x, Matrix<double> y) {
+    in_single ? a.apply_block_in_single(side, x, y) : a.apply_block(side, x, y);
+  };
+  const Index width = basis.cols;
+  const ScratchMatrix<double> sketch(basis.rows, width), r(width, width);
+  fill_random(image, seed);
+  for (Index step = 0;; ++step) {
+    apply(opposite(t), image, sketch);
+    factor_qr_explicitly<double>(sketch.view(), basis, r);
+    if (!is_finite(r.view())) return false;
+    // After the first step, the diagonal of R follows the squares of the values.
+    const auto value = [&](Index j) { return std::pow(std::abs(r(j, j)), step ? 0.5 : 1); };
+    if (in_single && !(value(0) > 1e-10 && value(0) < 1e10 && value(k - 1) > 1e-3 * value(0)))
+      return false;
+    if (step == power_steps) return true;
+    checkpoint();
+    // A sketch that has converged as far as float32 goes is worth a last step in float64.
+    if (step + 1 == power_steps && std::pow(value(width - 1) / value(k - 1), 2 * step + 3) < 1e-5)
+      in_single = false;
+    apply(t, basis, image);
+    if (const double size = std::abs(r(0, 0)); size < 1e-100 || size > 1e100) {
+      double largest = 0;
+      for (Index i = 0; i < image.rows; ++i)
+        largest = std::max(largest, max_abs(image.at(i, 0), width));
+      for (Index i = 0; i < image.rows; ++i) scale(image.at(i, 0), width, unit_scale(largest));
+    }
+  }
+}
+
 }  // namespace
 
 Found truncated_eigh(LinearOperator& a, const EigenSettings& settings, std::span<double> values,
@@ -65,37 +102,25 @@ Found truncated_svd(LinearOperator& a, EigenSettings settings, Matrix<double> u,
 void randomized_svd(LinearOperator& a, Index width, Index power_steps, std::uint64_t seed,
                     Matrix<double> u, double* values, Matrix<double> v) {
   const Transpose t = tall_side(a);
-  const ScratchMatrix<double> image(a.height(t), width), sketch(a.width(t), width),
-      basis(a.width(t), width), r(width, width);
-  fill_random(image, seed);
-  // Only the short side is orthonormalized. Its columns then fall in size, and rounding in the
-  // small ones lies along the large ones, which the next QR removes.
-  for (Index step = 0;; ++step) {
-    a.apply_block(opposite(t), image, sketch);
-    factor_qr_explicitly<double>(sketch.view(), basis, r);
-    if (!is_finite(r.view())) throw NotFinite{};
-    if (step == power_steps) break;
-    checkpoint();
-    a.apply_block(t, basis, image);
-    if (const double size = std::abs(r(0, 0)); size < 1e-100 || size > 1e100) {
-      double largest = 0;
-      for (Index i = 0; i < image.rows; ++i)
-        largest = std::max(largest, max_abs(image.at(i, 0), width));
-      for (Index i = 0; i < image.rows; ++i) scale(image.at(i, 0), width, unit_scale(largest));
-    }
-  }
+  const ScratchMatrix<double> image(a.height(t), width), basis(a.width(t), width);
+  const auto find = [&](bool in_single) {
+    return find_subspace(a, u.cols, power_steps, seed, in_single, image, basis);
+  };
+  if (!(a.is_single() && find(true)) && !find(false)) throw NotFinite{};
   project(a, basis, image, u, values, v);
 }
 
-Found power_iteration(LinearOperator& a, double shift, const EigenSettings& settings,
+Found power_iteration(LinearOperator& a, double shift, double blur, const EigenSettings& settings,
                       std::span<double> values, Matrix<double> vectors) {
   Rescaled safe(a);
-  shift *= safe.factor();
+  shift *= safe.factor(), blur /= safe.factor();
   const Index n = a.rows, k = std::ssize(values);
   const ScratchMatrix<double> space(k, n);
   const Scratch<double> image(n);
   double* const w = image.data();
   double size = std::abs(shift);
+  // The parts of a split value drift apart slowly, which is not worth waiting for.
+  const double progress = blur > 0 ? 0.5 : 0.99;
 
   const auto converge = [&](Index j) {
     double* const v = space.at(j, 0);
@@ -114,11 +139,14 @@ Found power_iteration(LinearOperator& a, double shift, const EigenSettings& sett
         add_scaled(w + r.begin, v + r.begin, r.size(), -cosine);
         return dot(w + r.begin, w + r.begin, r.size());
       }));
-      values[j] = (length * cosine + shift) / safe.factor();
-      const double rounding = settings.keeps_small_values ? 0 : 16 * kEpsilon<double> * size;
-      // Rounding beside the larger values excuses a residual only once that has stopped falling.
+      // Within the blur, values of either sign mix, and the cosine says nothing of their size.
+      const double share = blur * length > 0.1 ? std::copysign(1.0, cosine) : cosine;
+      values[j] = (length * share + shift) / safe.factor();
+      const double rounding =
+          settings.keeps_small_values ? blur * length * length : 16 * kEpsilon<double> * size;
+      // Rounding excuses a residual only once that has stopped falling.
       const double residual = length * sine;
-      if (residual <= rounding) stalled = residual < 0.99 * least ? 0 : stalled + 1;
+      if (residual <= rounding) stalled = residual < progress * least ? 0 : stalled + 1;
       if (residual <= rounding && stalled == 0) least = residual;
       if (residual <= settings.tolerance * length || (residual <= rounding && stalled >= kStalled))
         return size = std::max(size, length), true;

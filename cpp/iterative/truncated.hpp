@@ -21,7 +21,8 @@ void randomized_svd(LinearOperator& a, Index width, Index power_steps, std::uint
 
 // The power method on A - shift I, for one Schur vector after another, each kept orthogonal to the
 // earlier ones. The values are those of A, and `most_restarts` counts the products for each.
-Found power_iteration(LinearOperator& a, double shift, const EigenSettings& settings,
+// If A is an inverse, `blur` is how far rounding may have split a repeated value of the original.
+Found power_iteration(LinearOperator& a, double shift, double blur, const EigenSettings& settings,
                       std::span<double> values, Matrix<double> vectors);
 
 }  // namespace gramian

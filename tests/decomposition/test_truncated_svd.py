@@ -7,6 +7,7 @@ import sklearn.decomposition
 from numpy.testing import assert_allclose
 
 from gramian.decomposition import TruncatedSVD
+from gramian.iterative._truncated import randomized_triplets
 
 
 @pytest.mark.parametrize(
@@ -59,3 +60,19 @@ def test_the_count_is_limited_by_the_shape():
     assert TruncatedSVD(4).fit(np.eye(3, 5)).components_.shape == (3, 5)
     with pytest.raises(ValueError, match="n_features=3"):
         TruncatedSVD(4).fit(np.eye(5, 3))
+
+
+@pytest.mark.parametrize("shape", [(900, 200), (200, 900)])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("unit", "decay", "level"),
+    [(1, 0.9, 0), (1, 0.9, 3), (1, 0.9, 1e4), (1, 0.2, 0), (1e25, 0.9, 0)],
+)
+def test_a_sketch_of_float32_is_that_of_float64(shape, order, unit, decay, level, rng):
+    x = rng.standard_normal((shape[0], 60)) * decay ** np.arange(60)
+    x = np.asarray(unit * x @ rng.standard_normal((60, shape[1])) + level, np.float32, order=order)
+    means = x.mean(0, dtype=np.float64) if level else None
+    _, values, vt = randomized_triplets(x, 8, means=means)
+    _, expected, expected_vt = randomized_triplets(x.astype(np.float64), 8, means=means)
+    assert_allclose(values, expected, rtol=1e-9)
+    assert_allclose(vt, expected_vt, atol=1e-6)

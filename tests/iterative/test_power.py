@@ -47,3 +47,15 @@ def test_a_tie_is_reported_with_the_pairs_before_it():
 def test_nan_raises():
     with pytest.raises(ArpackError, match="NaN"):
         power_iteration(np.diag([1, np.nan]))
+
+
+@pytest.mark.parametrize("distance", [0, 1e-13, 1e-10, 1e-7, 1e-4])
+@pytest.mark.parametrize("k", [1, 4])
+def test_a_shift_beside_a_repeated_value(distance, k, rng):
+    q = np.linalg.qr(rng.standard_normal((20, 20)))[0]
+    values = np.r_[2, 2, 2, 3, np.linspace(5, 9, 16)]
+    a = q * values @ q.T
+    w, v = power_iteration(a, k, shift=2 + distance, inverse=True, maxiter=500)
+    assert_allclose(w, values[:k], rtol=1e-9)
+    assert_allclose(a @ v, v * w, atol=1e-8)
+    assert np.linalg.cond(v) < 10

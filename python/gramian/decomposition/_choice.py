@@ -76,6 +76,8 @@ def _times(x: Features, count: int, sketch: Sketch | None) -> dict[str, float]:
     else:
         gram = 0.009 * long * short**2
         times_vector, times_block = 0.2 * x.size, 0.02 * x.size * (width + 20)
+        if x.dtype == np.float32:  # as are the products of its sketch
+            times_block /= 2
     # Lanczos takes half as many steps on a falling spectrum, and several times more on a flat one.
     steps = 3 * count + 60
     times = {

@@ -3,13 +3,22 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
 
 from gramian._arrays import Array, Unsupported
 from gramian._native import kernels
+from gramian._sparse_structure import vetted
 from gramian.iterative import _settings
 from gramian.iterative._inverse import real_shift, shifted_inverses
 from gramian.iterative._operator import Operator, as_operator
-from gramian.iterative._residuals import are_resolved, image, local_sizes, warn_inaccurate
+from gramian.iterative._residuals import (
+    are_resolved,
+    image,
+    local_sizes,
+    smallest_row,
+    warn_inaccurate,
+)
 
 
 def power_iteration(
@@ -79,10 +88,11 @@ def power_iteration(
     tol = max(_settings.tolerance(tol), 16 * a.epsilon)
     iterated, shift = next(shifted_inverses(a, shift)) if inverse else (a, shift)
     seed, centre = _settings.seed_from(rng), 0.0 if inverse else shift
+    blur = _blur(a) if inverse else 0.0
 
     def run(count: int, accuracy: float, first: Array | None) -> Any:
         settings = 0, 0, steps, accuracy, first, seed, bool(inverse)
-        return _settings.finite(kernels.eigenpairs(iterated.spec, count, settings, centre))
+        return _settings.finite(kernels.eigenpairs(iterated.spec, count, settings, centre, blur))
 
     values, vectors, count, is_complete = run(k, tol, start)
     if start is not None and count:
@@ -98,6 +108,17 @@ def power_iteration(
         advice = "Values may be complex, or equally far from the shift. Move it, or raise maxiter."
         raise _settings.no_convergence(steps, k, *pairs, advice)
     return pairs
+
+
+def _blur(a: Operator) -> float:
+    """Return how far rounding may split a repeated eigenvalue, which an inverse then magnifies.
+
+    The smallest row sets it, so that no small values of a graded matrix pass for one.
+    """
+    if isinstance(a.matrix, LinearOperator):
+        return 0.0
+    matrix = vetted(a.matrix).tocsc(copy=True) if issparse(a.matrix) else a.matrix
+    return 16 * a.epsilon * smallest_row(abs(matrix))
 
 
 def _from_schur_vectors(a: Operator, values: Array, q: Array, tol: float, shift: float) -> Array:
