@@ -3,6 +3,8 @@
 Every library runs at its defaults, on data that is already in its own format, and ours must score
 no worse on held-out pairs. In "objective", implicit is given our weights and penalty instead, and
 we must end no higher. Cases whose peer is not installed are left out.
+
+The "ten_million" cases take minutes. With --quick, each library runs on them once.
 """
 
 import warnings

@@ -82,7 +82,7 @@ def test_equality_is_pythons():
     asked = [1.0, "1", float(2**53), 2**53 + 1, 2**80, 1.5, np.float32(1), np.uint8(1)]
     expected = [0, -1, -1, 1, -1, -1, 0, 0]
     assert directory.find(asked).tolist() == expected
-    assert [directory.find_one(one)[0] for one in asked] == expected
+    assert [directory.find_any(one)[0][0] for one in asked] == expected
 
 
 def test_dates_are_ids():

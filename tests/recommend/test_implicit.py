@@ -72,6 +72,7 @@ def test_bad_counts_are_refused(counts):
         ((0 * x,), "above zero"),
         ((x, np.ones(30)), "y and sample_weight must be None"),
         ((counts,), "pair"),
+        (([(0, 0)], [1e300], [1e300]), "so large"),
     ]:
         with pytest.raises(ValueError, match=message):
             ImplicitALS().fit(*arguments)

@@ -5,6 +5,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -50,7 +51,8 @@ def test_lists_are_the_best_unseen_predictions(model, data):
     np.testing.assert_allclose(values, -np.sort(-scores)[:, :4], atol=1e-12)
     for one in (7, 7.0, np.int64(7), np.array(7)):
         np.testing.assert_array_equal(model.recommend(one, 4), items[7])
-    np.testing.assert_array_equal(model.recommend((7, 2), 4), items[[7, 2]])
+    for several in ((7, 2), iter([7, 2])):
+        np.testing.assert_array_equal(model.recommend(several, 4), items[[7, 2]])
 
 
 def test_short_lists_are_cut_or_masked(model):
@@ -151,6 +153,14 @@ def test_pickles_hold_plain_arrays_and_no_tables(model, data):
     again = pickle.loads(saved)
     np.testing.assert_array_equal(again.recommend(range(USERS), 3), lists[0])
     np.testing.assert_array_equal(again.similar_items(0), lists[1])
+
+
+def test_a_memory_mapped_model_serves(model, data, tmp_path):
+    joblib.dump(model.fit(*data), tmp_path / "model")
+    mapped = joblib.load(tmp_path / "model", mmap_mode="r")
+    np.testing.assert_array_equal(table(mapped, [0, "nobody"]), table(model, [0, "nobody"]))
+    lists = [m.add_users([(0, 1)], [2]).recommend([0, 1], 3) for m in (mapped, model)]
+    np.testing.assert_array_equal(*lists)
 
 
 def test_lists_follow_the_attributes(model, data):

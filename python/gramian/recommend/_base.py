@@ -1,43 +1,24 @@
 """What follows from factors of users and items: scores, lists, neighbours and new users."""
 
-from functools import cached_property
 from operator import index
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from gramian._arrays import Array
-from gramian._estimator import Estimator
 from gramian._lowrank import Model, Watch
 from gramian._native import kernels
 from gramian._progress import heed
-from gramian.recommend._ids import Directory, numbered, pair_columns
+from gramian.recommend._ids import numbered, pair_columns
 from gramian.recommend._pairs import Pairs
-
-_NO_STARTS = np.empty(0, np.int64)
-
-# Lookup tables are built on first use and never pickled. Each depends on these attributes.
-_SOURCES = {
-    "_users": ("user_ids_",),
-    "_items": ("item_ids_",),
-    "_catalogue": ("item_factors_", "item_biases_"),
-    "_directions": ("item_factors_",),
-    "_idle": ("seen_starts_",),
-}
+from gramian.recommend._tables import Tabled
 
 
 def _length(n: int) -> int:
     if index(n) < 0:
         raise ValueError(f"n, the length of a list, cannot be negative, but it is {n}.")
     return min(index(n), 2**31)
-
-
-def _frozen(array: Array) -> Array:
-    """A table would not follow a change in place to the array that it was built from."""
-    array.flags.writeable = False
-    return array
 
 
 def _lists(ids: Array, found: Array, is_full: bool, is_one: bool) -> Array:
@@ -59,19 +40,8 @@ def _column_names(x: Any) -> list[str]:
     return names if all(isinstance(name, str) for name in names) else []
 
 
-class Recommender(Estimator):
+class Recommender(Tabled):
     """Scores a pair as the intercept, two biases, and the product of two vectors of factors."""
-
-    user_ids_: Array
-    item_ids_: Array
-    user_factors_: Array
-    item_factors_: Array
-    user_biases_: Array
-    item_biases_: Array
-    intercept_: float
-    unknown_user_factors_: Array
-    seen_starts_: Array
-    seen_items_: Array
 
     def predict(self, X: ArrayLike) -> Array:
         """Return a prediction for each (user, item) pair, whether or not its ids are known."""
@@ -100,9 +70,8 @@ class Recommender(Estimator):
         scores : ndarray of the same shape
             Only with `return_scores`: what `predict` gives for those items.
         """
-        directory = self._users
-        is_one = directory.is_one(users)
-        numbers = self._active(directory.find_one(users) if is_one else directory.find(users))
+        numbers, is_one = self._users.find_any(users)
+        numbers = self._active(numbers)
         found, scores, is_full = self._top(numbers, _length(n), exclude_seen)
         items = _lists(self.item_ids_, found, is_full, is_one)
         if not return_scores:
@@ -116,9 +85,7 @@ class Recommender(Estimator):
         Arguments and results are shaped as in `recommend`. Nothing is similar to an unknown item,
         so its list is empty, or masked.
         """
-        directory = self._items
-        is_one = directory.is_one(items)
-        numbers = directory.find_one(items) if is_one else directory.find(items)
+        numbers, is_one = self._items.find_any(items)
         catalogue, directions, starts, own = self._directions
         found, scores, is_full = catalogue.top(
             numbers, directions, directions[0], starts, own, min(_length(n), len(own) - 1)
@@ -187,7 +154,8 @@ class Recommender(Estimator):
     def _set_users(
         self, ids: Array, factors: Array, biases: Array, starts: Array, seen: Array
     ) -> None:
-        self.user_ids_, self.user_factors_, self.user_biases_ = ids, factors, biases
+        self.user_ids_, self.user_biases_ = ids, biases
+        self.user_factors_ = np.ascontiguousarray(factors)  # or each list would copy them
         self.seen_starts_, self.seen_items_ = starts, seen
 
     def _check_names(self, X: Any) -> None:
@@ -201,67 +169,17 @@ class Recommender(Estimator):
         users, items = pair_columns(X)
         self._check_names(X)
         rows, columns = self._active(self._users.find(users)), self._items.find(items)
-        u, v = self.user_factors_, self.item_factors_
+        u, v = np.asarray(self.user_factors_), np.asarray(self.item_factors_)
         left, right = self.user_biases_.take(rows), self.item_biases_.take(columns)
         if (rows | columns).min(initial=0) >= 0:
             products = kernels.pair_scores(u, v, rows, columns)
         else:
             products = kernels.pair_scores(u, v, rows.clip(0), columns.clip(0))
             new = np.flatnonzero(rows < 0)
-            stranger = self.unknown_user_factors_[None]
+            stranger = np.asarray(self.unknown_user_factors_)[None]
             products[new] = kernels.pair_scores(stranger, v, 0 * new, columns[new].clip(0))
             left[new] = right[columns < 0] = products[columns < 0] = 0
         return np.asarray(products + right + (left + self.intercept_))
-
-    def _top(self, users: Array, n: int, exclude_seen: bool) -> tuple[Array, Array, bool]:
-        starts = self.seen_starts_ if exclude_seen else _NO_STARTS
-        factors, stranger = self.user_factors_, self.unknown_user_factors_
-        return self._catalogue.top(users, factors, stranger, starts, self.seen_items_, n)
-
-    def _active(self, numbers: Array) -> Array:
-        """A user who has seen nothing is as good as unknown."""
-        return numbers if self._idle is None else np.where(self._idle[numbers], -1, numbers)
-
-    @cached_property
-    def _idle(self) -> Array | None:
-        is_idle = np.diff(_frozen(self.seen_starts_)) == 0
-        return is_idle if is_idle.any() else None
-
-    @cached_property
-    def _users(self) -> Directory:
-        check_is_fitted(self, "user_ids_")
-        return Directory(_frozen(self.user_ids_), "user")
-
-    @cached_property
-    def _items(self) -> Directory:
-        check_is_fitted(self, "item_ids_")
-        return Directory(_frozen(self.item_ids_), "item")
-
-    @cached_property
-    def _catalogue(self) -> "kernels.Catalogue":
-        sample = self.user_factors_[:: len(self.user_factors_) // 100 + 1]
-        typical = float(np.hypot.reduce(sample, axis=1).mean())
-        return kernels.Catalogue(_frozen(self.item_factors_), _frozen(self.item_biases_), typical)
-
-    @cached_property
-    def _directions(self) -> "tuple[kernels.Catalogue, Array, Array, Array]":
-        """The items' unit vectors, and histories in which each has seen only itself."""
-        factors = _frozen(self.item_factors_)
-        largest = np.abs(factors).max(axis=1, keepdims=True)
-        unit = factors / np.where(largest, largest, 1)
-        unit /= np.sqrt(np.einsum("ij,ij->i", unit, unit).clip(1))[:, None]
-        starts = np.arange(len(unit) + 1)
-        catalogue = kernels.Catalogue(unit, np.zeros(len(unit)), 1.0)
-        return catalogue, unit, starts, starts[:-1].astype(np.int32)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        for table, sources in _SOURCES.items():
-            if name in sources:
-                self.__dict__.pop(table, None)
-        super().__setattr__(name, value)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k not in _SOURCES}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -59,7 +59,7 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
 
     Parameters
     ----------
-    n_factors : int, default 20
+    n_factors : int, default 50
     loss : {"squared", "logistic", "hinge", "squared_hinge"}, default "squared"
         "squared" is half the squared error. The others take a y of 0 and 1, or of -1 and 1.
         "hinge" is maximum-margin factorization, with Rennie and Srebro's rounded corner.
@@ -124,7 +124,7 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_factors: int = 20,
+        n_factors: int = 50,
         *,
         loss: str = "squared",
         alpha: float | str = "auto",

@@ -5,7 +5,7 @@ those are then checked, sorted or looked up as Python objects.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import count, islice, repeat
@@ -193,18 +193,23 @@ class Directory:
         kinds = () if self._are_integers else set(map(type, self.ids))
         return any(issubclass(kind, tuple) for kind in kinds)
 
-    def is_one(self, given: Any) -> bool:
-        """Whether an argument is one id, not several. A tuple is one only if some id is a tuple."""
+    def find_any(self, given: Any) -> tuple[Array, bool]:
+        """Return the numbers of one id or of several, and whether it was one."""
+        if isinstance(given, Iterator):
+            given = list(given)
+        if not self._is_one(given):
+            return self.find(given), False
+        if type(given) is np.int64:
+            given = int(given)
+        return self.find([given[()] if isinstance(given, np.ndarray) else given]), True
+
+    def _is_one(self, given: Any) -> bool:
+        """A tuple is one id only if some known id is a tuple."""
         if isinstance(given, (int, np.generic, str, bytes, frozenset)):
             return True
         if isinstance(given, tuple):
             return self._has_tuples
         return not hasattr(given, "__len__") or getattr(given, "ndim", 1) == 0
-
-    def find_one(self, given: Any) -> Array:
-        if type(given) is np.int64 and self._are_integers:
-            given = int(given)
-        return self.find([given[()] if isinstance(given, np.ndarray) else given])
 
     def find(self, column: Any) -> Array:
         if type(column) is list and len(column) == 1:  # One id must take a microsecond or two.

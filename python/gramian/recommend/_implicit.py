@@ -18,6 +18,7 @@ from gramian.recommend._base import Recommender
 from gramian.recommend._pairs import Pairs, distinct_pairs, read_matrix, read_pairs
 
 _SCORED_LENGTH = 10
+_HEAVIEST = 1e15
 
 
 def _automatic_alpha(entries: Entries) -> float:
@@ -49,9 +50,9 @@ class ImplicitALS(Recommender):
     scaling : {"log", "linear"}, default "log"
         An observed pair weighs ``1 + confidence * log2(1 + count / median count)``, or if linear
         ``1 + confidence * count``.
-    tol : float, default 1e-3
+    tol : float, default 1e-4
         Stop once an iteration gains less than this share of the objective.
-    max_iter : int, default 100
+    max_iter : int, default 200
     random_state : int, RandomState or Generator, optional
         The default is a fixed seed.
     verbose : bool, default False
@@ -95,8 +96,8 @@ class ImplicitALS(Recommender):
         alpha: float | str = "auto",
         confidence: float = 2.0,
         scaling: str = "log",
-        tol: float = 1e-3,
-        max_iter: int = 100,
+        tol: float = 1e-4,
+        max_iter: int = 200,
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
@@ -164,15 +165,23 @@ class ImplicitALS(Recommender):
             )
         else:
             pairs = pairs if is_observed.all() else pairs.only(is_observed)
-            counts = pairs.values if pairs.weights is None else pairs.values * pairs.weights
+            with np.errstate(over="ignore"):  # `_entries` refuses the result.
+                counts = pairs.values if pairs.weights is None else pairs.values * pairs.weights
             entries = pairs.entries(counts, None)
             users, items, counts = distinct_pairs(entries, entries.by_rows.values)
         return Pairs(pairs.user_ids, users, pairs.item_ids, items, counts, None)
 
     def _entries(self, pairs: Pairs) -> Entries:
         counts: Array = pairs.values
-        amounts = np.log2(1 + counts / self.median_count_) if self.scaling_ == "log" else counts
-        return pairs.entries(np.ones(len(counts)), 1 + self.confidence_ * amounts)
+        with np.errstate(all="ignore"):
+            amounts = np.log2(1 + counts / self.median_count_) if self.scaling_ == "log" else counts
+            weights = 1 + self.confidence_ * amounts
+        if not weights.max(initial=0) < _HEAVIEST:
+            raise ValueError(
+                "A count is so large that rounding would hide the unobserved pairs. "
+                "Scale the counts down, lower confidence, or use scaling='log'."
+            )
+        return pairs.entries(np.ones(len(counts)), weights)
 
     def _fit_users(self, X: Any, y: ArrayLike | None, sample_weight: Any) -> None:
         pairs = self._read(X, y, sample_weight)
