@@ -187,6 +187,7 @@ class ImplicitALS(Recommender):
         pairs = self._read(X, y, sample_weight)
         pairs = pairs.only(pairs.values > 0).among(self._items)  # An empty row replaces nobody.
         entries = self._entries(pairs)
-        factors = fold_in_implicit(entries, self.item_factors_, self.item_squares_, self.alpha_)
+        right = np.asarray(self.item_factors_)  # It may be memory-mapped.
+        factors = fold_in_implicit(entries, right, self.item_squares_, self.alpha_)
         starts = np.searchsorted(pairs.users, np.arange(len(factors) + 1))
         self._set_users(pairs.user_ids, factors, np.zeros(len(factors)), starts, pairs.items)
