@@ -1,7 +1,70 @@
-#include "bindings/samples.hpp"
+#include "bindings/similarity.hpp"
+
+#include "similarity/columns.hpp"
 
 namespace gramian::bindings {
+namespace {
 
-void bind_similarity(py::module_&) {}
+Dtype precision(bool single) { return single ? Dtype::float32 : Dtype::float64; }
+
+// In the unit of `run_released`.
+double effort(const Samples& x, const Samples& y) {
+  return double(x.rows + 8) * double(y.rows + y.entries() / 16);
+}
+
+void require_same_columns(const Samples& x, const Samples& y) {
+  require(x.cols == y.cols, "X and Y must have the same number of columns.");
+}
+
+py::object matrix(py::handle spec, py::handle x_object, py::handle y_object, bool single) {
+  const Kernel kernel = kernel_from(spec);
+  const SampleArrays x(x_object, py::none());
+  if (y_object.is_none()) {
+    const Output out({}, {x.rows, x.rows}, precision(single));
+    run_released(effort(x, x), [&] { KernelColumns(kernel, x).fill_symmetric(x, out.first); });
+    return out.result();
+  }
+  const SampleArrays y(y_object, py::none());
+  require_same_columns(x, y);
+  const Output out({}, {x.rows, y.rows}, precision(single));
+  run_released(effort(x, y), [&] { KernelColumns(kernel, y).fill(x, out.first); });
+  return out.result();
+}
+
+py::object apply(py::handle spec, py::handle x_object, py::handle y_object, const Doubles& coef,
+                 bool single) {
+  const Kernel kernel = kernel_from(spec);
+  const SampleArrays x(x_object, py::none()), y(y_object, py::none());
+  require_same_columns(x, y);
+  require(coef.ndim() == 2 && coef.shape(0) == y.rows,
+          "The coefficients must have a row for each sample that the model keeps.");
+  const ConstMatrix<double> weights = as_rows(coef.data(), y.rows, coef.shape(1));
+  const Output out({}, {x.rows, weights.cols}, precision(single));
+  run_released(effort(x, y), [&] { KernelColumns(kernel, y).apply(x, weights, out.first); });
+  return out.result();
+}
+
+Doubles diagonal(py::handle spec, py::handle x_object) {
+  const Kernel kernel = kernel_from(spec);
+  const SampleArrays x(x_object, py::none());
+  Doubles values(x.rows);
+  double* const out = values.mutable_data();
+  run_released(double(x.entries()), [&] { kernel_diagonal(kernel, x, out); });
+  return values;
+}
+
+}  // namespace
+
+Kernel kernel_from(py::handle spec) {
+  const auto [kind, gamma, coef0, degree] = spec.cast<std::tuple<int, double, double, double>>();
+  require(kind >= 0 && kind <= int(KernelKind::manhattan), "Unknown kernel.");
+  require(gamma >= 0 && std::isfinite(gamma), "gamma must be finite and not negative.");
+  require(std::isfinite(coef0) && std::isfinite(degree), "coef0 and degree must be finite.");
+  return {KernelKind(kind), gamma, coef0, degree};
+}
+
+void bind_similarity(py::module_& module) {
+  module.def("kernel_matrix", matrix).def("kernel_apply", apply).def("kernel_diagonal", diagonal);
+}
 
 }  // namespace gramian::bindings

@@ -1,0 +1,158 @@
+// ‖x - y‖² = ‖x‖² + ‖y‖² - 2 xᵀy halves the arithmetic, and cancels when x is near y. Columns that
+// lie far from zero are therefore shifted, and a pair that still cancels is summed from its
+// differences. Only shifts that round nothing are made, so those differences are the user's own.
+#include "similarity/dense_side.hpp"
+
+#include "blas/rows.hpp"
+#include "blas/tile.hpp"
+#include "core/cancellation.hpp"
+
+namespace gramian {
+namespace {
+
+using V = Vec<double>;
+constexpr Index kWidth = kTileCols<double>, kStep = kLanes<double>;
+constexpr Index kDepth = 2 * tuning::kDepth;
+constexpr Index kDirectDepth = 16;  // up to here, differences cost less than checking a product
+
+// The first sample, in the columns where all the others are within an eighth of it, and elsewhere
+// zero. Empty if there is no such column, which a few rows of ordinary data show.
+Vector exact_origin(const Selection& y) {
+  const Index n = y.x.cols;
+  Vector origin(n), row(n);
+  y.x.load(y[0], as_rows(origin.data(), 1, n));
+  for (Index i = 1; i < y.size(); checkpoint_at(++i)) {
+    y.x.load(y[i], as_rows(row.data(), 1, n));
+    for_each_vector<double>(0, n, [&](Index j, auto lanes) {
+      const V centre = lanes.load(origin.data() + j), gap = lanes.load(row.data() + j) - centre;
+      lanes.store(origin.data() + j, select(abs(gap) * 8.0 <= abs(centre), centre, V(0)));
+    });
+    if (sum_abs(origin.data(), n) == 0) return {};
+  }
+  return origin;
+}
+
+template <Measure Kind>
+GRAMIAN_INLINE V add_term(V sum, V x, V y) {
+  if constexpr (Kind == Measure::product) return mul_add(x, y, sum);
+  const V gap = y - x;
+  return Kind == Measure::squares ? mul_add(gap, gap, sum) : sum + abs(gap);
+}
+
+// Measures up to `Rows` rows of x against each strip of y, which lie `pitch` entries apart.
+template <Measure Kind, int Rows>
+GRAMIAN_NOINLINE void sweep(ConstMatrix<double> x, const double* y, Index pitch, Matrix<double> out,
+                            bool adds) {
+  const double* x_row[Rows];
+  repeat<Rows>([&](int i) { x_row[i] = x.at(std::min<Index>(i, x.rows - 1), 0); });
+  for (Index j = 0; j < out.cols; j += kWidth, y += pitch) {
+    V sums[Rows][kTileVectors];
+    const auto for_each = [&](const auto& body) GRAMIAN_INLINE_LAMBDA {
+      repeat<Rows>([&](int i) GRAMIAN_INLINE_LAMBDA {
+        repeat<kTileVectors>([&](int v) GRAMIAN_INLINE_LAMBDA { body(i, v); });
+      });
+    };
+    for_each([&](int i, int v) GRAMIAN_INLINE_LAMBDA { sums[i][v] = V(0); });
+    for (Index k = 0; k < x.cols; ++k) {
+      for_each([&](int i, int v) GRAMIAN_INLINE_LAMBDA {
+        sums[i][v] = add_term<Kind>(sums[i][v], V(x_row[i][k]), load(y + k * kWidth + v * kStep));
+      });
+    }
+    for_each([&](int i, int v) GRAMIAN_INLINE_LAMBDA {
+      double* const to = out.data + i * out.row_stride + j + v * kStep;
+      if (i < x.rows) store(to, adds ? load(to) + sums[i][v] : sums[i][v]);
+    });
+  }
+}
+
+// Every entry is summed in the same order, whatever tile it falls in.
+template <Measure Kind>
+void sum_terms(ConstMatrix<double> x, const double* strips, Matrix<double> out) {
+  for (Index k = 0; k < x.cols; k += kDepth) {
+    for (Index i = 0; i < x.rows; i += kTileRows) {
+      const ConstMatrix<double> part =
+          x.block(i, k, std::min<Index>(kTileRows, x.rows - i), std::min(kDepth, x.cols - k));
+      const auto run = part.rows == 1   ? sweep<Kind, 1>
+                       : part.rows == 2 ? sweep<Kind, 2>
+                       : part.rows <= 4 ? sweep<Kind, 4>
+                                        : sweep<Kind, kTileRows>;
+      run(part, strips + k * kWidth, x.cols * kWidth, out.rows_from(i), k > 0);
+    }
+    if (k > 0) checkpoint();
+  }
+}
+
+}  // namespace
+
+DenseSide::DenseSide(const Kernel& kernel, const Selection& y)
+    : kernel_(kernel),
+      depth_(y.x.cols),
+      strips_(round_up(y.size(), kWidth) * depth_),
+      sizes_(round_up(y.size(), kWidth), 0) {
+  if (kernel.measure() == Measure::squares && !kernel.has_unit_rows() && depth_ > kDirectDepth)
+    origin_ = exact_origin(y);
+  const double work = kWorkPerEntry * double(strips_.size());
+  const Index step = kWidth * std::max<Index>(1, y.size() / kWidth / 32);
+  parallel_ranges(y.size(), step, work, [&](Index begin, Index end) {
+    for (Index j = begin; j < end; j += kWidth) {
+      const DenseBand part = band(y.part({j, std::min(j + kWidth, end)}));
+      if (part.rows.rows < kWidth) fill(strip(j), 0);
+      copy(part.rows.transposed(), strip(j).left(part.rows.rows));
+      std::ranges::copy(part.sizes, sizes_.data() + j);
+    }
+  });
+}
+
+Matrix<double> DenseSide::strip(Index first) const {
+  return as_rows(strips_.data() + first * depth_, depth_, kWidth);
+}
+
+void DenseSide::measure(const DenseBand& x, Index first, Matrix<double> out) const {
+  const double* const strips = strip(first).data;
+  const Measure kind = kernel_.measure();
+  if (kind == Measure::magnitudes) return sum_terms<Measure::magnitudes>(x.rows, strips, out);
+  // Under a cosine, only the sizes tell that a row of zeros is unlike every other.
+  if (kind == Measure::squares && depth_ <= kDirectDepth && !kernel_.has_unit_rows())
+    return sum_terms<Measure::squares>(x.rows, strips, out);
+  sum_terms<Measure::product>(x.rows, strips, out);
+  if (kind == Measure::squares) expand(x, first, out);
+}
+
+// Turns products into squared distances.
+void DenseSide::expand(const DenseBand& x, Index first, Matrix<double> out) const {
+  const double *const x_sizes = x.sizes.data(), *const y_sizes = sizes_.data() + first;
+  for (Index top = 0; top < out.rows; top += kTileRows) {
+    const Index bottom = std::min(top + kTileRows, out.rows);
+    for (Index left = 0; left < out.cols; left += kWidth) {
+      const auto for_each = [&](const auto& body) GRAMIAN_INLINE_LAMBDA {
+        for (Index i = top; i < bottom; ++i) {
+          repeat<kTileVectors>([&](int v) GRAMIAN_INLINE_LAMBDA {
+            const Index j = left + v * kStep;
+            body(i, j, out.data + i * out.row_stride + j, load(y_sizes + j) + x_sizes[i]);
+          });
+        }
+      };
+      const auto margin = [](V squares, V sizes) {
+        return neg_mul_add(sizes, V(kCancelled), squares);
+      };
+      V least(0);
+      for_each([&](Index, Index, double* entries, V sizes) {
+        const V squares = neg_mul_add(V(2), load(entries), sizes);
+        store(entries, squares);
+        least = min(least, margin(squares, sizes));
+      });
+      if (none(least < 0.0)) continue;
+
+      double exact[kTileRows][kWidth];
+      sum_terms<Measure::squares>(x.rows.row_range(top, bottom), strip(first + left).data,
+                                  as_rows(exact[0], bottom - top, kWidth));
+      for_each([&](Index i, Index j, double* entries, V sizes) {
+        const V squares = load(entries);
+        store(entries,
+              select(margin(squares, sizes) < 0.0, load(&exact[i - top][j - left]), squares));
+      });
+    }
+  }
+}
+
+}  // namespace gramian
