@@ -20,6 +20,9 @@ constexpr double kTrusted = 1e-4;
 // The share of ‖Z‖² that rounding leaves of an exact fit.
 constexpr double kRounding = 1e-28;
 
+constexpr Index kExchanges = 8, kScoutingIterations = 100;
+constexpr double kScoutingTolerance = 1e-5;
+
 struct Factors {
   Vector atoms, loadings;
   double objective = kLargest<double>;
@@ -89,20 +92,36 @@ class Alternation {
       const Index j = argmax_abs(squares.data(), z_.cols);
       const double excess = std::sqrt(squares[j]) - alpha_;
       if (excess <= 0 || excess * excess / 2 <= least) return s != unused.front();
-      const Scratch<double> atom(z_.rows), overlaps(count_), explained(z_.cols);
-      copy(z_.col(j), atom.column());
-      subtract_product(atom.column(), u.transposed(), v.col(j));
-      limit_norm(atom.data(), kSafeMin<double>);
-      std::ranges::copy(atom, u.at(s, 0));
+      aim_at_residual(f, s, j);
+      const Matrix<double> atom = u.row(s).transposed();
+      const Scratch<double> overlaps(count_), explained(z_.cols);
       // The next atom must not go to a column that this one will serve.
-      multiply(overlaps.column(), u, atom.column());
-      multiply(explained.column(), z_.transposed(), atom.column());
+      multiply(overlaps.column(), u, atom);
+      multiply(explained.column(), z_.transposed(), atom);
       subtract_product(explained.column(), v.transposed(), overlaps.column());
       for (Index l = 0; l < z_.cols; ++l)
         squares[l] = std::max(squares[l] - explained[l] * explained[l], 0.0);
       checkpoint();
     }
     return true;
+  }
+
+  // Gives up a component for a column that is fitted badly. Attempts start from the weakest
+  // component and the worst column.
+  void exchange(Factors& f, Index attempt) const {
+    const Matrix<double> v = loadings(f);
+    std::vector<std::pair<double, Index>> sizes;
+    for (Index s = 0; s < count_; ++s) {
+      if (const double size = norm(v.at(s, 0), v.cols); size > 0) sizes.emplace_back(size, s);
+    }
+    if (sizes.empty()) return;
+    std::ranges::sort(sizes);
+    const Index s = sizes[attempt % std::ssize(sizes)].second;
+    Vector squares = leftovers(atoms(f), v);
+    for (Index skip = 0; skip < attempt; ++skip) squares[argmax_abs(squares.data(), z_.cols)] = 0;
+    aim_at_residual(f, s, argmax_abs(squares.data(), z_.cols));
+    fill(v.row(s), 0);
+    f.objective = kLargest<double>;
   }
 
  private:
@@ -112,6 +131,14 @@ class Alternation {
   // Divides an atom by `divisor`, or by as much more as brings it into the unit ball.
   void limit_norm(double* atom, double divisor) const {
     scale(atom, z_.rows, 1 / std::max(norm(atom, z_.rows), divisor));
+  }
+
+  void aim_at_residual(Factors& f, Index atom, Index column) const {
+    const Scratch<double> residual(z_.rows);
+    copy(z_.col(column), residual.column());
+    subtract_product(residual.column(), atoms(f).transposed(), loadings(f).col(column));
+    limit_norm(residual.data(), kSafeMin<double>);
+    std::ranges::copy(residual, atoms(f).at(atom, 0));
   }
 
   void improve_atoms(Matrix<double> u) const {
@@ -163,6 +190,44 @@ class Alternation {
   ScratchMatrix<double> correlations_, pulls_;      // UᵀZ and VᵀZᵀ
 };
 
+// Iterates until a step without momentum gains too little.
+Outcome descend(Alternation& alternation, Factors& best, Progress& progress) {
+  Factors trial;
+  Vector earlier;
+  Index streak = 0;  // iterations since the momentum was dropped
+  for (; !progress.exhausted(); checkpoint()) {
+    const bool is_plain = streak < 2;
+    trial = best;
+    if (!is_plain) alternation.extrapolate(trial, earlier, double(streak - 1) / double(streak + 2));
+    alternation.iterate(trial);
+    if (!std::isfinite(trial.objective)) return Outcome::diverged;
+    const double gain = best.objective - trial.objective;
+    const double least = alternation.least_gain(trial, progress.tolerance);
+    if (gain >= 0) earlier.swap(best.atoms), std::swap(best, trial);
+    progress.record(best.objective);
+    const bool has_revived = alternation.revive(best, least) && gain >= 0;
+    streak = gain > least && !has_revived ? streak + 1 : 0;
+    if (is_plain && gain <= least && !has_revived) return Outcome::converged;
+  }
+  return Outcome::out_of_iterations;
+}
+
+// Looks for a lower minimum nearby. Only the iterations that finish a better one are recorded.
+void escape(Alternation& alternation, Factors& best, Progress& progress) {
+  for (Index attempt = 0; attempt < kExchanges; ++attempt) {
+    Factors rival = best;
+    alternation.exchange(rival, attempt);
+    Progress scouting{std::max(progress.tolerance, kScoutingTolerance), kScoutingIterations};
+    descend(alternation, rival, scouting);
+    if (rival.objective >= best.objective - alternation.least_gain(best, scouting.tolerance))
+      continue;
+    const Index recorded = progress.iterations();
+    if (descend(alternation, rival, progress) != Outcome::converged)
+      return progress.history.resize(recorded);
+    best = std::move(rival);
+  }
+}
+
 }  // namespace
 
 void fit_sparse_pca(ConstMatrix<double> z, double alpha, Matrix<double> atoms,
@@ -170,32 +235,9 @@ void fit_sparse_pca(ConstMatrix<double> z, double alpha, Matrix<double> atoms,
   Alternation alternation(z, alpha, atoms.rows);
   Factors best{Vector(atoms.data, atoms.data + atoms.size()),
                Vector(loadings.data, loadings.data + loadings.size())};
-  Factors trial;
-  Vector earlier;
-  Index streak = 0;  // iterations since the momentum was dropped
-  for (progress.outcome = Outcome::out_of_iterations; !progress.exhausted(); checkpoint()) {
-    const bool is_plain = streak < 2;
-    trial = best;
-    if (!is_plain) alternation.extrapolate(trial, earlier, double(streak - 1) / double(streak + 2));
-    alternation.iterate(trial);
-    if (!std::isfinite(trial.objective)) {
-      progress.outcome = Outcome::diverged;
-      return;
-    }
-    const double gain = best.objective - trial.objective;
-    const double least = alternation.least_gain(trial, progress.tolerance);
-    if (gain >= 0) earlier.swap(best.atoms), std::swap(best, trial);
-    progress.record(best.objective);
-    streak = gain > least ? streak + 1 : 0;
-    if (alternation.revive(best, least)) {
-      streak = 0;
-      if (gain >= 0) continue;
-    }
-    if (is_plain && gain <= least) {
-      progress.outcome = Outcome::converged;
-      break;
-    }
-  }
+  progress.outcome = descend(alternation, best, progress);
+  // Without a penalty, every local minimum is global.
+  if (progress.outcome == Outcome::converged && alpha > 0) escape(alternation, best, progress);
   std::ranges::copy(best.atoms, atoms.data);
   std::ranges::copy(best.loadings, loadings.data);
 }

@@ -118,6 +118,14 @@ def test_unused_components_are_revived_where_that_pays():
     assert not SparsePCA(3, alpha=1e4).fit_transform(x).any()
 
 
+def test_a_poor_local_minimum_is_left():
+    x, components = planted(200, 18)
+    weakest = components[[2]]
+    model = SparsePCA(1, alpha=10, U_init=(x - x.mean(0)) @ weakest.T, V_init=weakest).fit(x)
+    assert_array_equal(model.components_ != 0, components[[0]] != 0)
+    assert np.diff(model.error_).max() <= 0
+
+
 @pytest.mark.parametrize("x", [np.ones((5, 3)), np.ones((3, 5)), [[1.0, 2.0]]])
 def test_data_that_does_not_vary(x):
     assert not SparsePCA(ridge_alpha=0).fit_transform(x).any()
