@@ -6,6 +6,7 @@
 
 #include "blas/rows.hpp"
 #include "blas/tile.hpp"
+#include "core/cancellation.hpp"
 #include "learn/lookahead.hpp"
 
 namespace gramian {
@@ -21,6 +22,7 @@ void multiply_strips(Matrix<T> c, ConstMatrix<T> a, ConstMatrix<T> b, AnyMatrix 
   Lookahead lookahead(next, ceil_div(a.rows, kTileRows) * (b.cols / kTileCols<T>));
   for (Index i = 0; i < a.rows; i += kTileRows) {
     const ConstMatrix<T> rows = a.row_range(i, std::min<Index>(i + kTileRows, a.rows));
+    if (i % 256 == 128) checkpoint();
     for (Index j = 0; j < b.cols; j += kTileCols<T>) {
       lookahead.step();
       Tile<T, kTileVectors> tile;
@@ -73,10 +75,12 @@ Leverages::Leverages(const Centred& z, const RidgeFamily& family)
       tries_single_(!z.x.is_sparse() && z.x.cols >= kLeastColumnsForSingle &&
                     double(z.x.cols) < kSmall * double(z.x.rows)),
       coef_(z.x.is_sparse() ? 0 : family.coef.cols, z.x.cols),
+      axes_(z.x.is_sparse() ? 0 : family.basis.cols, z.x.cols),
       basis_(tries_single_ ? family.basis.cols : 0, z.x.cols),
       shares_(tries_single_ ? family.diagonals.cols + 1 : 0, family.basis.cols) {
-  if (!z.x.is_sparse())
-    multiply<double>(coef_, family.coef.transposed(), family.basis.transposed());
+  if (z.x.is_sparse()) return;
+  copy<double>(family.basis.transposed(), axes_);
+  multiply<double>(coef_, family.coef.transposed(), axes_);
   if (tries_single_) prepare_single();
 }
 
@@ -112,7 +116,7 @@ void Leverages::find(Index first, const double* weights, Matrix<double> fitted,
   const AnyMatrix next = x.dense.row_range(end, std::min(end + height_, x.rows));
   if (tries_single_ && find_in_single(panel, weights, next, leverages)) return;
   const ScratchMatrix<double> squares(family_.basis.cols, height_);
-  multiply_strips<double, true>(squares, family_.basis.transposed(), panel, next);
+  multiply_strips<double, true>(squares, axes_, panel, next);
   combine_rows<double>(leverages, family_.diagonals.transposed(), squares);
 }
 

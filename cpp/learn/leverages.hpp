@@ -29,6 +29,7 @@ class Leverages {
   const Index height_;
   const bool tries_single_;
   const ScratchMatrix<double> coef_;  // a row per fit, in the columns of Z
+  const ScratchMatrix<double> axes_;  // a row per column of the basis
 
   // With U = Z diag(scales), row 0 of shares (basis Uᵀ)² bounds the leverages, and each further row
   // is what a penalty takes from that bound. Close penalties thus share their rounding.
