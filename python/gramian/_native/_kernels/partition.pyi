@@ -1,1 +1,6 @@
-# Multilevel graph clustering.
+# Reading graphs, and cutting them. A graph is the (data, indices, indptr) of a square CSR matrix.
+from gramian._arrays import Array
+
+# Whether it is canonical, admissible and symmetric, and its largest weight.
+def inspect_graph(graph: tuple[Array, Array, Array], /) -> tuple[bool, bool, bool, float]: ...
+def compress_graph(dense: Array, /) -> tuple[Array, Array, Array]: ...

@@ -1,0 +1,1 @@
+"""Partitions, centralities and predictions on graphs."""
