@@ -18,6 +18,7 @@ from gramian.decomposition import SparsePCA
 # Components and alpha, for standardized columns.
 _SETTINGS = {"wine": (5, 1.0), "housing": (4, 10.0), "leukemia": (3, 3.0)}
 _SMALL = 2_000
+_MOST_COLUMNS = 1_000  # The peer solves a lasso for each, from Python.
 
 
 def _contest(x: Array, count: int, alpha: float) -> Problem:
@@ -34,7 +35,8 @@ def _contest(x: Array, count: int, alpha: float) -> Problem:
 
 
 def real(inputs: Inputs, data: str) -> Problem:
-    return _contest(load(inputs, data, "numbers").standardized().x, *_SETTINGS[data])
+    x = load(inputs, data, "numbers").standardized().x
+    return _contest(inputs.arrange(x[:, :_MOST_COLUMNS]), *_SETTINGS[data])
 
 
 def planted(inputs: Inputs, m: int, n: int) -> Problem:
