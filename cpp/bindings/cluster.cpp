@@ -4,6 +4,7 @@
 
 #include "bindings/samples.hpp"
 #include "blas/copy.hpp"
+#include "cluster/coclustering.hpp"
 
 namespace gramian::bindings {
 namespace {
@@ -20,6 +21,11 @@ ConstMatrix<double> centres_for(const Samples& x, const Doubles& centres) {
   const ConstMatrix<double> view = as_rows(centres.data(), centres.shape(0), x.cols);
   require(is_finite(view), "The cluster centers contain NaN or infinity.");
   return view;
+}
+
+bool are_labels(const Labels& labels, Index clusters) {
+  return std::all_of(labels.data(), labels.data() + labels.size(),
+                     [&](Label j) { return j >= 0 && j < clusters; });
 }
 
 double entries_met(const Samples& x, Index centres) {
@@ -85,10 +91,8 @@ py::tuple sum_by_cluster(py::handle x_object, py::handle weights, const Doubles&
                          const Labels& labels) {
   const SampleArrays x(x_object, weights);
   const ConstMatrix<double> centres = centres_for(x, positions);
-  require(
-      labels.size() == x.rows && std::all_of(labels.data(), labels.data() + x.rows,
-                                             [&](Label j) { return j >= 0 && j < centres.rows; }),
-      "Each row needs the number of a cluster.");
+  require(labels.size() == x.rows && are_labels(labels, centres.rows),
+          "Each row needs the number of a cluster.");
   Doubles pulls({centres.rows, x.cols}), masses(centres.rows);
   const Matrix<double> sums = as_rows(pulls.mutable_data(), centres.rows, x.cols);
   double* const totals = masses.mutable_data();
@@ -107,12 +111,42 @@ py::object centre_distances(py::handle x_object, bool is_manhattan, const Double
   return found.result();
 }
 
+// Copies the starts, which the kernel overwrites.
+List<Label> starting_labels(const Labels& starts, Index runs, Index rows, Index clusters) {
+  require(clusters > 0 && clusters <= rows && starts.size() == runs * rows &&
+              are_labels(starts, clusters),
+          "Each run needs a cluster for each row and column.");
+  return {starts.data(), starts.data() + starts.size()};
+}
+
+py::tuple find_coclusters(py::handle x_object, py::handle transposed_object, bool is_squared,
+                          bool has_marginals, Index row_clusters, Index column_clusters,
+                          const Labels& row_starts, const Labels& column_starts, double tolerance,
+                          Index most_iterations, py::handle on_iteration) {
+  const SampleArrays x(x_object, py::none()), transposed(transposed_object, py::none());
+  const Index runs = row_starts.size() / x.rows;
+  require(x.rows == transposed.cols && x.cols == transposed.rows && runs > 0,
+          "The transpose and the starts must fit X.");
+  List<Label> rows = starting_labels(row_starts, runs, x.rows, row_clusters),
+              columns = starting_labels(column_starts, runs, x.cols, column_clusters);
+  Progress progress = make_progress(tolerance, most_iterations, on_iteration);
+  Doubles means({row_clusters, column_clusters});
+  const Matrix<double> out = as_rows(means.mutable_data(), row_clusters, column_clusters);
+  Index best = 0;
+  run_released(kLong, [&] {
+    best = cluster::find_coclusters(x, transposed, {is_squared, has_marginals}, rows, columns, out,
+                                    progress);
+  });
+  return py::make_tuple(Labels(x.rows, &rows[best * x.rows]),
+                        Labels(x.cols, &columns[best * x.cols]), means, describe(progress));
+}
+
 }  // namespace
 
 void bind_cluster(py::module_& module) {
   module.def("legacy_draws", legacy_draws).def("find_clusters", find_clusters);
   module.def("assign_rows", assign_rows).def("sum_by_cluster", sum_by_cluster);
-  module.def("centre_distances", centre_distances);
+  module.def("centre_distances", centre_distances).def("find_coclusters", find_coclusters);
 }
 
 }  // namespace gramian::bindings

@@ -11,11 +11,16 @@ namespace {
 // A frame that holds all the centres, for rows like those of x.
 Frame frame_of(ConstMatrix<double> centres, const Samples& x) {
   Frame frame(Samples{centres.rows, centres.cols, centres}, !x.is_sparse());
-  double reach = 0;
-  for (Index j = 0; j < centres.rows; ++j) {
-    for (Index c = 0; c < x.cols; ++c)
-      reach = std::max(reach, std::abs(centres(j, c) - frame.origin[c]));
-  }
+  const Vec<double> lanes = fold<double>(
+      x.cols,
+      [&](Vec<double> top, Index c, auto part) {
+        const Vec<double> origin = part.load(frame.origin.data() + c);
+        for (Index j = 0; j < centres.rows; ++j)
+          top = max(top, abs(part.load(centres.at(j, c)) - origin));
+        return top;
+      },
+      [](Vec<double> a, Vec<double> b) { return max(a, b); });
+  const double reach = largest_lane<double>(lanes);
   if (reach > 0) frame.scale = unit_scale(reach);
   return frame;
 }
@@ -39,24 +44,27 @@ class Expansion {
   explicit Expansion(const Centres& centres)
       : centres_(centres), factors_(centres.cols, centres.count), sizes_(centres.count) {
     const Frame& frame = centres.frame;
+    const ScratchMatrix<T> shifted(centres.count, centres.cols);
     for (Index j = 0; j < centres.count; ++j) {
       sizes_[j] = T(centres.distance(frame.origin.data(), j));
-      for (Index c = 0; c < centres.cols; ++c) {
-        factors_(c, j) = T((centres[j][c] - frame.origin[c]) * frame.scale * -2);
-      }
+      shift_and_round(centres[j], frame, centres.cols, shifted.at(j, 0));
     }
+    copy<T>(shifted.transposed(), factors_.view());
   }
 
   void find(const PlainRows& x, Matrix<T> out) const {
     const Scratch<T> sizes(x.rows);
-    x.is_sparse() ? multiply_sparse(x, out, sizes.data()) : multiply_dense(x, out, sizes.data());
+    const ScratchMatrix<T> products(x.rows, out.cols);
+    x.is_sparse() ? multiply_sparse(x, products, sizes.data())
+                  : multiply_dense(x, products, sizes.data());
     if (!all_finite(sizes.data(), x.rows)) require_finite(x);
     const double unit = 1 / centres_.frame.scale;
     const T trusted = sizeof(T) == 4 ? 0x1p-6 : 0x1p-14;
     for (Index i = 0; i < x.rows; ++i) {
       T* const row = out.at(i, 0);
       for_each_vector<T>(0, out.cols, [&](Index j, auto part) {
-        const Vec<T> square = part.load(row + j) + (part.load(sizes_.data() + j) + sizes[i]);
+        const Vec<T> square = mul_add(part.load(products.at(i, j)), Vec<T>(-2),
+                                      part.load(sizes_.data() + j) + sizes[i]);
         part.store(row + j, sqrt(square) * T(unit));
         unsigned open = lanes::bits(!(square > Vec<T>(sizes[i] * trusted + kSafeMin<T>)));
         for (; open && j + std::countr_zero(open) < out.cols; open &= open - 1) {
@@ -76,7 +84,14 @@ class Expansion {
         shift_and_round(from + e, frame, std::min(run, x.entries() - e), rows.data() + e);
       }
     });
-    for (Index i = 0; i < x.rows; ++i) sizes[i] = dot(&rows[i * x.cols], &rows[i * x.cols], x.cols);
+    for (Index i = 0; i < x.rows; ++i) {
+      const T* const row = &rows[i * x.cols];
+      Vec<T> sum(0);
+      for_each_vector<T>(0, x.cols, [&](Index c, auto part) {
+        sum = add_term<Metric::squared>(sum, part.load(row + c));
+      });
+      sizes[i] = xsimd::reduce_add(sum);
+    }
     multiply<T>(out, as_rows(rows.data(), x.rows, x.cols), factors_.view());
   }
 

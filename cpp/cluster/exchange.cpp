@@ -8,6 +8,9 @@
 namespace gramian::cluster {
 namespace {
 
+// Of the split cluster's cost. Less than this does not repay the iterations that follow.
+constexpr double kLeastGain = 0.02;
+
 // A copy of the rows of clusters a and b, which may be one.
 class Members : public Samples {
  public:
@@ -94,7 +97,7 @@ bool exchange(const PlainRows& x, const Centres& centres, const Label* labels, V
   if (!is_known) loss = merge();
   if (!(loss < costs[split])) return false;
   const double left = fit_briefly(Members(x, labels, split, split, sums.members(split)), halves);
-  if (!(left + loss < 0.999 * costs[split])) return false;
+  if (!(left + loss < (1 - kLeastGain) * costs[split])) return false;
   if (is_known) merge();
 
   lloyd.move_centre(kept, whole[0]);

@@ -50,13 +50,19 @@ Frame::Frame(const Samples& x, bool is_centred) : origin(x.cols * ceil_div(256, 
     scale = unit_scale(max_abs(x.values + x.starts[0], std::min<Index>(x.entries(), 256)));
     return;
   }
+  if (!is_centred) {
+    const Scratch<double> row(x.cols);
+    x.load(x.rows / 2, as_rows(row.data(), 1, x.cols));
+    scale = unit_scale(max_abs(row.data(), x.cols));
+    return;
+  }
   // The median of three medians, which no few wild rows can move.
   const ScratchMatrix<double> few(9, x.cols);
   for (Index i = 0; i < 9; ++i) x.load((2 * i + 1) * x.rows / 18, few.row(i));
   double reach = 0;
   for (Index c = 0; c < x.cols; ++c) {
     const auto third = [&](Index i) { return middle(few(i, c), few(i + 3, c), few(i + 6, c)); };
-    if (is_centred) origin[c] = middle(third(0), third(1), third(2));
+    origin[c] = middle(third(0), third(1), third(2));
     for (Index i = 0; i < 9; ++i) reach = std::max(reach, std::abs(few(i, c) - origin[c]));
   }
   for (Index c = x.cols; c < std::ssize(origin); ++c) origin[c] = origin[c - x.cols];
@@ -69,15 +75,22 @@ Centres::Centres(const Samples& x, const Frame& frame_, Metric metric_, Index co
       count(count_),
       cols(x.cols),
       stride(x.is_sparse() ? sparse_stride(count) : 0),
-      rough(std::max(count, stride) * cols + kLanes<float>),
+      rough(count * cols + kLanes<float>),
       rough_sizes(count),
+      transposed(stride * cols + kLanes<float>),
       exact_(count * cols),
-      sizes_(count) {}
+      sizes_(count) {
+  // Loads may pass the end by a vector.
+  for (const std::span<float> all : {rough.last(kLanes<float>), transposed.last(kLanes<float>)}) {
+    std::ranges::fill(all, 0.0f);
+  }
+}
 
 Centres::Centres(const Samples& x, const Frame& frame_, Metric metric_,
                  ConstMatrix<double> positions)
     : Centres(x, frame_, metric_, positions.rows) {
   for (Index j = 0; j < count; ++j) place(j, positions.at(j, 0));
+  publish();
 }
 
 void Centres::place(Index j, const double* position) {
@@ -94,15 +107,32 @@ void Centres::refresh(Index j) {
   const double *const from = (*this)[j], *const origin = frame.origin.data();
   sizes_[j] = distance(origin, j);
   rough_sizes[j] = float(std::min(sizes_[j], kFar));
-  const bool is_far = sizes_[j] > kFar;
-  const double factor = (metric == Metric::squared ? -2 : 1) * frame.scale;
-  if (stride > 0) {
-    for (Index c = 0; c < cols; ++c) rough[c * stride + j] = is_far ? 0 : float(from[c] * factor);
-  } else if (is_far) {
-    std::fill_n(rough.data() + j * cols, cols, metric == Metric::squared ? 0 : float(kFar));
-  } else {
-    for (Index c = 0; c < cols; ++c) rough[j * cols + c] = float((from[c] - origin[c]) * factor);
+  float* const to = rough.data() + j * cols;
+  if (sizes_[j] > kFar) {
+    std::fill_n(to, cols, metric == Metric::squared || stride > 0 ? 0 : float(kFar));
+    return;
   }
+  const double factor = (metric == Metric::squared ? -2 : 1) * frame.scale;
+  for (Index c = 0, n = cols; c < n; ++c) to[c] = float((from[c] - origin[c]) * factor);
+}
+
+void Centres::publish() {
+  if (stride == 0) return;
+  constexpr Index kWidth = kLanes<float>;
+  const FirstLanes<float> part(std::min(stride, kWidth));
+  parallel_ranges(cols, 1024, 40 * double(stride * cols), [&](Index begin, Index end) {
+    for (Index c = begin; c < end; c += kWidth) {
+      for (Index j = 0; j < count; j += kWidth) {
+        Vec<float> block[kWidth];
+        repeat<kWidth>(
+            [&](int r) { block[r] = load(&rough[std::min(j + r, count - 1) * cols + c]); });
+        transpose<float>(block);
+        repeat<kWidth>([&](int r) {
+          if (c + r < end) part.store(&transposed[(c + r) * stride + j], block[r]);
+        });
+      }
+    }
+  });
 }
 
 double Centres::distance(const double* point, Index j) const {

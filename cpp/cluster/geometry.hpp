@@ -49,8 +49,10 @@ class Centres {
 
   const double* operator[](Index j) const { return exact_.data() + j * cols; }
   ConstMatrix<double> positions() const { return as_rows(exact_.data(), count, cols); }
+  // Different centres may be placed at the same time. Call `publish` before rows are scored.
   void place(Index j, const double* position);
   void place_on_row(Index j, const Samples& x, Index i);
+  void publish();
 
   // These are in the frame's units, and squared if the metric is.
   double distance(const PlainRows& x, Index i, Index j) const;
@@ -59,16 +61,15 @@ class Centres {
   const Frame& frame;
   const Metric metric;
   const Index count, cols;
-  // Entry c of centre j is at j cols + c or, for sparse rows, at c stride + j. The squared metric
-  // has it times -2.
+  // A row for each centre, times -2 under the squared metric. Sparse rows read the transpose.
   const Index stride;
-  List<float> rough, rough_sizes;
+  const Scratch<float> rough, rough_sizes, transposed;
 
  private:
   void refresh(Index j);
   double sparse_distance(const Samples& x, Index i, Index j) const;
 
-  Vector exact_, sizes_;  // a size is a distance from the origin
+  Scratch<double> exact_, sizes_;  // a size is a distance from the origin
 };
 
 // The weighted sum of the distances in each cluster, in the frame's units.

@@ -83,6 +83,7 @@ bool Lloyd::assign() {
     drifts[j] = float((shifts_[j] + (j == fastest ? runner_up : shifts_[fastest])) * (1 + 0x1p-22));
   }
   std::ranges::fill(shifts_, 0);
+  centres_.publish();
 
   std::atomic<Index> measured = 0;
   const double work = 40 * double(n_) + double(measured_) * x_.work(k_);
@@ -141,10 +142,7 @@ void Lloyd::update_centres() {
   for (Index i = 0; !is_mean && i < n_; ++i) {
     if (is_stale_[labels_[i]]) members[labels_[i]].push_back(i);
   }
-  // The centres of sparse rows are interleaved, so threads would fight over their cache lines.
-  const double work = !is_mean               ? 100.0 * double(x_.exact.entries())
-                      : x_.exact.is_sparse() ? 0
-                                             : 50.0 * double(k_ * centres_.cols);
+  const double work = 100 * double(is_mean ? k_ * centres_.cols : x_.exact.entries());
   parallel_for(k_, work, [&](Index j) {
     if (!is_stale_[j] || sums_.members(j) == 0) return;
     const Scratch<double> position(centres_.cols);

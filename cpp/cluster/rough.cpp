@@ -107,35 +107,34 @@ void score_sparse(const Samples& x, const float* values, const Index* rows, cons
   const Index offset = x.starts[0], stride = centres.stride;
   for (Index first = 0; first < kBatch; first += kWidth) {
     for (Index j = 0; j < count; j += kWidth) {
+      const float* const table = centres.transposed.data() + j;
       Floats block[kWidth];
       for (Index r = 0; r < kWidth; ++r) {
         const Index begin = x.starts[rows[first + r]], end = x.starts[rows[first + r] + 1];
-        const auto add = [&](Floats sum, Index e) GRAMIAN_INLINE_LAMBDA {
+        const auto add = [&](Floats sum, Floats& size, Index e) GRAMIAN_INLINE_LAMBDA {
           const Floats entry(values[e - offset]);
-          const Floats centre = load(centres.rough.data() + x.columns[e] * stride + j);
+          size = add_term<M>(size, entry);
+          const Floats centre = load(table + x.columns[e] * stride);
           return M == Metric::squared ? mul_add(entry, centre, sum)
                                       : add_term<M>(sum, entry - centre) - abs(centre);
         };
-        Floats even(0), odd(0);
+        Floats even(0), odd(0), even_size(0), odd_size(0);
         Index e = begin;
-        for (; e + 1 < end; e += 2) even = add(even, e), odd = add(odd, e + 1);
-        block[r] = (e < end ? add(even, e) : even) + odd;
+        for (; e + 1 < end; e += 2) even = add(even, even_size, e), odd = add(odd, odd_size, e + 1);
+        block[r] = (e < end ? add(even, even_size, e) : even) + odd;
+        out.to_origin()[first + r] = (even_size + odd_size).first();
       }
       transpose<float>(block);
       for (Index c = 0; c < kWidth; ++c) store(out.to_centre(j + c) + first, block[c]);
     }
   }
-  const float* const sizes = values + x.entries();
-  for (Index r = 0; r < kBatch; ++r) out.to_origin()[r] = sizes[rows[r]];
 }
 
 }  // namespace
 
-// Loads may pass the last row by a vector. Sparse rows are followed by their sizes.
+// Loads may pass the last row by a vector.
 RoughRows::RoughRows(const PlainRows& exact_, Metric metric)
-    : exact(exact_),
-      metric_(metric),
-      values_(exact.entries() + (exact.is_sparse() ? exact.rows : 0) + kWidth) {
+    : exact(exact_), metric_(metric), values_(exact.entries() + kWidth) {
   std::fill(values_.end() - kWidth, values_.end(), 0.0f);
   Index terms = std::min(exact.cols, kDepth) + exact.cols / kDepth;
   if (exact.is_sparse()) {
@@ -158,12 +157,6 @@ float RoughRows::convert(const Frame& frame) {
       const Index first = exact.starts[begin], n = exact.starts[end] - first;
       float* const to = values_.data() + (first - exact.starts[0]);
       for (Index e = 0; e < n; ++e) to[e] = float(exact.values[first + e] * frame.scale);
-      for (Index i = begin; i < end; ++i) {
-        const float* const row = to + (exact.starts[i] - first);
-        const Index length = exact.starts[i + 1] - exact.starts[i];
-        values_[exact.entries() + i] =
-            metric_ == Metric::squared ? dot(row, row, length) : sum_abs(row, length);
-      }
       note(sum_abs(to, n));
     } else {
       exact.read(0, [&](auto* from) {

@@ -24,6 +24,7 @@ class Seeder {
         weights_(x.exact.weights ? batches_ * kBatch : 0, 0.0f),
         potentials_(trials, batches_),
         running_(batches_) {
+    for (Index j = 0; j <= trials; ++j) pool_.place(j, centres[0]);
     std::fill_n(closest_.data(), n_, kLargest<float>);
     if (weights_.empty()) return;
     const double unit = unit_scale(max_abs(x.exact.weights, n_));
@@ -31,10 +32,10 @@ class Seeder {
   }
 
   // Returns the row that leaves the least potential.
-  Index choose(std::span<const Index> candidates, bool is_first) {
+  Index choose(std::span<const Index> candidates) {
     const Index trials = std::ssize(candidates);
-    if (is_first) pool_.place_on_row(0, x_.exact, candidates[0]);
     for (Index t = 0; t < trials; ++t) pool_.place_on_row(t + 1, x_.exact, candidates[t]);
+    pool_.publish();
     const double work = double(n_) * x_.work(trials);
     parallel_ranges(n_, x_.task_rows(trials), work, [&](Index begin, Index end) {
       const Scores scores(trials + 1);
@@ -48,6 +49,7 @@ class Seeder {
     }
     std::partial_sum(potentials_.at(best, 0), potentials_.at(best, batches_), running_.begin());
     pool_.place_on_row(0, x_.exact, candidates[best]);
+    pool_.publish();
     return candidates[best];
   }
 
@@ -124,12 +126,12 @@ void seed(const RoughRows& x, Values draws, Centres& centres) {
   if (centres.count == 1) return;
   const Index trials = (std::ssize(draws) - 1) / (centres.count - 1);
   Seeder seeder(x, centres, trials);
-  seeder.choose({&first, 1}, true);
+  seeder.choose({&first, 1});
   List<Index> candidates(trials);
   for (Index j = 1, used = 1; j < centres.count; ++j) {
     checkpoint();
     for (Index& row : candidates) row = seeder.draw(draws[used++]);
-    centres.place_on_row(j, x.exact, seeder.choose(candidates, false));
+    centres.place_on_row(j, x.exact, seeder.choose(candidates));
   }
 }
 

@@ -12,6 +12,7 @@ ClusterSums::ClusterSums(const PlainRows& x, const Frame& frame, Index clusters)
       squares_(round_up(x.cols, kLanes<double>)),
       totals_(squares_ + kLanes<double>),
       stride_(totals_ + kLanes<double>),
+      table_(clusters * stride_),
       peaks_(2 * clusters) {}
 
 GRAMIAN_INLINE void ClusterSums::add(double* table, Index row, Index j, double sign) const {
@@ -55,7 +56,7 @@ void ClusterSums::add_in_parts(Index items, Index rows,
 }
 
 void ClusterSums::start(const Label* labels) {
-  table_.assign(clusters_ * stride_, 0.0);
+  std::fill(table_.begin(), table_.end(), 0.0);
   add_in_parts(x_.rows, x_.rows, [&](double* table, Index begin, Index end) {
     for (Index i = begin; i < end; ++i) add(table, i, labels[i], 1);
   });
@@ -97,7 +98,9 @@ double ClusterSums::squares(Index j) const { return xsimd::reduce_add(load(sum(j
 void ClusterSums::find_mean(Index j, double* mean) const {
   const double* const total = sum(j);
   const double mass = weight(j), unit = 1 / frame_.scale;
-  for (Index c = 0; c < x_.cols; ++c) mean[c] = frame_.origin[c] + total[c] / mass * unit;
+  for_each_vector<double>(0, x_.cols, [&](Index c, auto lanes) {
+    lanes.store(mean + c, lanes.load(frame_.origin.data() + c) + load(total + c) / mass * unit);
+  });
 }
 
 }  // namespace gramian::cluster

@@ -34,7 +34,8 @@ class ClusterSums {
   const Frame& frame_;
   // A cluster's line holds its sum, a vector of partial sums of squares, its weight and its count.
   const Index clusters_, squares_, totals_, stride_;
-  Vector table_, peaks_;
+  Scratch<double> table_;
+  Vector peaks_;
 };
 
 }  // namespace gramian::cluster

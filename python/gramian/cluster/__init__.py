@@ -1,8 +1,9 @@
 """Clustering under scikit-learn's names. Those that Gramian lacks are scikit-learn's own."""
 
 from gramian._public import mirror
+from gramian.cluster._coclustering import BregmanCoclustering as BregmanCoclustering
 from gramian.cluster._kmeans import KMeans as KMeans
 from gramian.cluster._kmedians import KMedians as KMedians
 
-OWN: tuple[str, ...] = ("KMeans", "KMedians")
+OWN: tuple[str, ...] = ("BregmanCoclustering", "KMeans", "KMedians")
 __all__, __getattr__ = mirror(__name__, OWN, "sklearn.cluster")

@@ -159,11 +159,11 @@ class CentreModel(
         rng, runs = check_random_state(self.random_state), range(self._runs(_RANDOM_RUNS))
         chosen = [rng.choice(rows, self.n_clusters, replace=False, p=shares) for _ in runs]
         starts = as_matrix(take_rows(x, np.concatenate(chosen)))
-        return check_array(_dense(starts), input_name="X")  # type: ignore[no-any-return]
+        return check_array(densified(starts), input_name="X")  # type: ignore[no-any-return]
 
     def _checked(self, start: Any, x: Features) -> Array:
         is_plain = type(start) is np.ndarray and start.dtype.kind == "f" and start.ndim == 2
-        centres: Array = start if is_plain else check_array(_dense(start), input_name="init")
+        centres: Array = start if is_plain else check_array(densified(start), input_name="init")
         opening = f"The shape of the initial centers {centres.shape} does not match the number of"
         if len(centres) != self.n_clusters:
             raise ValueError(f"{opening} clusters {self.n_clusters}.")
@@ -182,5 +182,5 @@ class CentreModel(
         return tags
 
 
-def _dense(a: Any) -> Any:
+def densified(a: Any) -> Any:
     return a.toarray() if hasattr(a, "toarray") else a

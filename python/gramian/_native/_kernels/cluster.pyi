@@ -38,3 +38,20 @@ def sum_by_cluster(
 def centre_distances(
     x: Features, is_manhattan: bool, centres: Array, is_single: bool, /
 ) -> Array: ...
+
+# The best run's row labels, column labels, block means, and (outcome, "", objective history).
+# The starts have a row of labels for each run. The I-divergence needs x >= 0, which is not checked.
+def find_coclusters(
+    x: Features,
+    transposed: Features,
+    is_squared: bool,
+    has_marginals: bool,
+    row_clusters: int,
+    column_clusters: int,
+    row_starts: Array,
+    column_starts: Array,
+    tol: float,
+    max_iter: int,
+    on_iteration: Callable[[float], object] | None,
+    /,
+) -> tuple[Array, Array, Array, tuple[str, str, Array]]: ...
