@@ -14,11 +14,14 @@ import numpy as np
 from gramian._algebra import leading_pairs
 from gramian._arrays import Array
 from gramian._lowrank._entries import Entries
-from gramian._lowrank._factors import fill_randomly, new_factor
+from gramian._lowrank._factors import balance, fill_randomly, new_factor
 from gramian._lowrank._model import Model
 from gramian._lowrank._rows import Term, improve, solve_rows
 from gramian._lowrank._watch import Watch
 from gramian._native import kernels
+
+_STEPS = 2  # of conjugate gradients in each row; a third gains nothing
+_RELAXATION = 1.5  # as in completion, steps that overshoot zigzag less
 
 
 def fit_implicit(
@@ -29,14 +32,16 @@ def fit_implicit(
     left, right = (new_factor(rows, used) for rows in entries.shape)
     fill_randomly(right, math.sqrt(used * (1 + alpha) / len(right)), seed)
     squares = _turn_to_axes(right)
+    relaxation = 1.0
     while True:
-        improve([Term(entries.by_rows, right, background=1.0)], left, alpha + squares)
+        term = Term(entries.by_rows, right, background=1.0)
+        improve([term], left, alpha + squares, steps=_STEPS, relaxation=relaxation)
         squares = _turn_to_axes(left, right)
-        objective = alpha * float(squares.sum()) / 2
         term = Term(entries.by_columns, left, background=1.0)
-        objective += sum(improve([term], right, alpha + squares))
-        squares = _turn_to_axes(right, left)
-        if watch.is_done(objective):
+        loss, _ = improve([term], right, alpha + squares, steps=_STEPS, relaxation=relaxation)
+        # The squared norms of either factor's columns are now the singular values of U Vᵀ.
+        squares, relaxation = balance(left, right), _RELAXATION
+        if watch.is_done(loss + float(np.sum(squares * (alpha + squares / 2)))):
             break
     left, right = (np.pad(factor, [(0, 0), (0, rank - used)]) for factor in (left, right))
     return Model(
