@@ -66,27 +66,33 @@ struct Merger {
 };
 
 // Ward's criterion is the loss of merging two means. For medians it only ranks the pairs.
-Merger cheapest_merger(const Centres& centres, const ClusterSums& sums, Index spared) {
+Merger cheapest_merger(const Centres& centres, const ClusterSums& sums,
+                       const List<char>& is_taken) {
   Merger best;
   for (Index a = 0; a < centres.count; ++a) {
-    for (Index b = 0; b < a && a != spared; ++b) {
+    for (Index b = 0; b < a && !is_taken[a]; ++b) {
       const double share = sums.weight(b) / (sums.weight(a) + sums.weight(b));
       const double loss = sums.weight(a) * share * centres.distance(centres[a], b);
-      if (b != spared && loss < best.loss) best = {a, b, loss};
+      if (!is_taken[b] && loss < best.loss) best = {a, b, loss};
     }
     checkpoint();
   }
   return best;
 }
 
-}  // namespace
-
-bool exchange(const PlainRows& x, const Centres& centres, const Label* labels, Values costs,
-              Lloyd& lloyd) {
+// Splits the costliest cluster that is not taken and merges two others, if that pays.
+bool exchange_once(const PlainRows& x, const Centres& centres, const Label* labels, Values costs,
+                   List<char>& is_taken, Lloyd& lloyd) {
   const ClusterSums& sums = lloyd.sums();
-  const Index split = std::ranges::max_element(costs) - costs.begin();
-  auto [kept, freed, loss] = cheapest_merger(centres, sums, split);
-  if (kept == freed || costs[split] == 0) return false;
+  const auto open_cost = [&](Index j) { return is_taken[j] ? 0 : costs[j]; };
+  Index split = 0;
+  for (Index j = 1; j < centres.count; ++j) split = open_cost(j) > open_cost(split) ? j : split;
+  if (open_cost(split) == 0) return false;
+  is_taken[split] = true;
+  const Merger merger = cheapest_merger(centres, sums, is_taken);
+  const Index kept = merger.kept, freed = merger.freed;
+  if (kept == freed) return false;
+  is_taken[kept] = is_taken[freed] = true;
 
   Centres whole(x, centres.frame, centres.metric, 1), halves(x, centres.frame, centres.metric, 2);
   const auto merge = [&] {
@@ -94,7 +100,7 @@ bool exchange(const PlainRows& x, const Centres& centres, const Label* labels, V
     return fit_briefly(both, whole) - costs[kept] - costs[freed];
   };
   const bool is_known = centres.metric == Metric::squared;
-  if (!is_known) loss = merge();
+  const double loss = is_known ? merger.loss : merge();
   if (!(loss < costs[split])) return false;
   const double left = fit_briefly(Members(x, labels, split, split, sums.members(split)), halves);
   if (!(left + loss < (1 - kLeastGain) * costs[split])) return false;
@@ -103,8 +109,19 @@ bool exchange(const PlainRows& x, const Centres& centres, const Label* labels, V
   lloyd.move_centre(kept, whole[0]);
   lloyd.move_centre(split, halves[0]);
   lloyd.move_centre(freed, halves[1]);
-  lloyd.assign();
   return true;
+}
+
+}  // namespace
+
+bool exchange(const PlainRows& x, const Centres& centres, const Label* labels, Values costs,
+              Lloyd& lloyd) {
+  List<char> is_taken(centres.count);
+  for (Index j = 0; j < centres.count; ++j) is_taken[j] = lloyd.sums().members(j) == 0;
+  Index count = 0;
+  while (exchange_once(x, centres, labels, costs, is_taken, lloyd)) ++count;
+  if (count > 0) lloyd.assign();
+  return count > 0;
 }
 
 }  // namespace gramian::cluster

@@ -9,7 +9,7 @@ namespace {
 // Fills `rough`, and changes the frame's scale if the few rows that set it were not typical.
 void convert(RoughRows& rough, Frame& frame) {
   const float largest = rough.convert(frame);
-  if (largest > 0x1p-10f && largest < 0x1p45f) return;
+  if (largest > 0x1p-10f && largest < 0x1p48f) return;
   const PlainRows& x = rough.exact;
   require_finite(x);
   double reach = x.is_sparse() ? max_abs(x.values + x.starts[0], x.entries()) : 0;

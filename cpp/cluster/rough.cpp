@@ -11,132 +11,14 @@ namespace {
 
 using Floats = Vec<float>;
 constexpr Index kWidth = kLanes<float>;
-constexpr Index kDepth = 64;        // columns transposed at a time, which stay in the L1 cache
-constexpr int kGroup = 6;           // centres whose sums stay in registers
 constexpr float kTiny = 0x1p-100f;  // covers underflow
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// Transposes Count columns of kWidth rows. Shuffles that lead only to other columns compile away.
-template <Index Count>
-GRAMIAN_INLINE void turn(const float* first, Index stride, const Index* rows, float* tile) {
-  Floats block[kWidth];
-  repeat<kWidth>([&](int r) GRAMIAN_INLINE_LAMBDA { block[r] = load(first + rows[r] * stride); });
-  transpose<float>(block);
-  repeat<Count>([&](int c) GRAMIAN_INLINE_LAMBDA { store(tile + c * kBatch, block[c]); });
-}
-
-void fill_tile(const float* first, Index stride, const Index* rows, Index depth, float* tile) {
-  for (Index r = 0; r < kBatch; r += kWidth) {
-    for (Index c = 0; c < depth; c += kWidth) {
-      if (depth - c <= 4) {
-        turn<4>(first + c, stride, rows + r, tile + c * kBatch + r);
-      } else {
-        turn<kWidth>(first + c, stride, rows + r, tile + c * kBatch + r);
-      }
-    }
-  }
-}
-
-// Adds a tile's share to the scores of Count centres.
-template <Metric M, int Count>
-void score_group(const float* tile, Index depth, const float* centres, Index stride, bool is_first,
-                 float* out) {
-  Floats sums[Count][kBatchVectors];
-  const auto for_each = [&](const auto& body) GRAMIAN_INLINE_LAMBDA {
-    repeat<Count>([&](int j) GRAMIAN_INLINE_LAMBDA {
-      repeat<kBatchVectors>([&](int v) GRAMIAN_INLINE_LAMBDA { body(j, v, sums[j][v]); });
-    });
-  };
-  for_each([](int, int, Floats& sum) GRAMIAN_INLINE_LAMBDA { sum = Floats(0); });
-  for (Index c = 0; c < depth; ++c, tile += kBatch) {
-    for_each([&](int j, int v, Floats& sum) GRAMIAN_INLINE_LAMBDA {
-      const Floats x = load(tile + v * kWidth), centre(centres[j * stride + c]);
-      sum = M == Metric::squared ? mul_add(x, centre, sum) : add_term<M>(sum, x - centre);
-    });
-  }
-  for_each([&](int j, int v, Floats& sum) GRAMIAN_INLINE_LAMBDA {
-    float* const to = out + j * kBatch + v * kWidth;
-    store(to, is_first ? sum : sum + load(to));
-  });
-}
-
-template <Metric M>
-void score_dense(const float* values, const Index* rows, const Centres& centres, Index count,
-                 const Scores& out) {
-  const Index d = centres.cols, groups = ceil_div(count, kGroup);
-  const bool is_run = rows[2 * kBatch - 1] - rows[0] < 2 * kBatch;
-  alignas(kCacheLine) float tile[kDepth * kBatch];
-  Floats sizes[kBatchVectors];
-  std::fill_n(sizes, kBatchVectors, Floats(0));
-  for (Index first = 0; first < d; first += kDepth) {
-    const Index depth = std::min(kDepth, d - first), next = first + depth < d ? first + depth : 0;
-    fill_tile(values + first, d, rows, depth, tile);
-    Floats own[kBatchVectors];
-    std::fill_n(own, kBatchVectors, Floats(0));
-    for (Index c = 0; c < depth; ++c) {
-      repeat<kBatchVectors>(
-          [&](int v) { own[v] = add_term<M>(own[v], load(tile + c * kBatch + v * kWidth)); });
-    }
-    repeat<kBatchVectors>([&](int v) { sizes[v] += own[v]; });
-
-    // The next tile arrives during the products.
-    const Index* const ahead = next > 0 ? rows : rows + kBatch;
-    const Index reach = is_run && d <= 8 ? 0 : std::min(kDepth, d - next);
-    for (Index group = 0, j = 0, r = 0; group < groups; ++group) {
-      for (; reach > 0 && r < kBatch && r * groups < kBatch * (group + 1); ++r) {
-        for (Index c = 0; c < reach; c += kCacheLine / 4)
-          prefetch(values + ahead[r] * d + next + c);
-      }
-      const Index size = count - j > 2 * kGroup ? kGroup
-                         : count - j > kGroup   ? (count - j + 1) / 2
-                                                : count - j;
-      with_constant<kGroup>(size, [&]<int Count>() {
-        score_group<M, Count>(tile, depth, &centres.rough[j * d + first], d, first == 0,
-                              out.to_centre(j));
-      });
-      j += size;
-    }
-  }
-  repeat<kBatchVectors>([&](int v) { store(out.to_origin() + v * kWidth, sizes[v]); });
-}
-
-// Here a lane holds a centre, until the end.
-template <Metric M>
-void score_sparse(const Samples& x, const float* values, const Index* rows, const Centres& centres,
-                  Index count, const Scores& out) {
-  const Index offset = x.starts[0], stride = centres.stride;
-  for (Index first = 0; first < kBatch; first += kWidth) {
-    for (Index j = 0; j < count; j += kWidth) {
-      const float* const table = centres.transposed.data() + j;
-      Floats block[kWidth];
-      for (Index r = 0; r < kWidth; ++r) {
-        const Index begin = x.starts[rows[first + r]], end = x.starts[rows[first + r] + 1];
-        const auto add = [&](Floats sum, Floats& size, Index e) GRAMIAN_INLINE_LAMBDA {
-          const Floats entry(values[e - offset]);
-          size = add_term<M>(size, entry);
-          const Floats centre = load(table + x.columns[e] * stride);
-          return M == Metric::squared ? mul_add(entry, centre, sum)
-                                      : add_term<M>(sum, entry - centre) - abs(centre);
-        };
-        Floats even(0), odd(0), even_size(0), odd_size(0);
-        Index e = begin;
-        for (; e + 1 < end; e += 2) even = add(even, even_size, e), odd = add(odd, odd_size, e + 1);
-        block[r] = (e < end ? add(even, even_size, e) : even) + odd;
-        out.to_origin()[first + r] = (even_size + odd_size).first();
-      }
-      transpose<float>(block);
-      for (Index c = 0; c < kWidth; ++c) store(out.to_centre(j + c) + first, block[c]);
-    }
-  }
-}
-
 }  // namespace
 
-// Loads may pass the last row by a vector.
 RoughRows::RoughRows(const PlainRows& exact_, Metric metric)
-    : exact(exact_), metric_(metric), values_(exact.entries() + kWidth) {
-  std::fill(values_.end() - kWidth, values_.end(), 0.0f);
-  Index terms = std::min(exact.cols, kDepth) + exact.cols / kDepth;
+    : exact(exact_), metric_(metric), shifts_(exact.is_sparse() ? 0 : exact.cols + kWidth) {
+  Index terms = dense_roundings(exact.cols);
   if (exact.is_sparse()) {
     terms = 0;
     for (Index i = 0; i < exact.rows; ++i) {
@@ -148,36 +30,63 @@ RoughRows::RoughRows(const PlainRows& exact_, Metric metric)
 }
 
 float RoughRows::convert(const Frame& frame) {
-  const Index run = std::ssize(frame.origin);
+  bool is_in_place = !exact.is_sparse() && exact.dense.holds<float>() && frame.scale > 0x1p-100 &&
+                     frame.scale < 0x1p100;
+  for (Index c = 0; is_in_place && c < exact.cols; ++c) {
+    const double shift = -frame.origin[c] * frame.scale;
+    is_in_place = std::abs(shift) < 0x1p100 && (shifts_[c] = float(shift)) == shift;
+  }
+  if (is_in_place) {
+    copy_.reset();
+    view_ = {exact.dense.as<float>().data, shifts_.data(), float(frame.scale), exact.cols};
+  } else {
+    std::ranges::fill(shifts_, 0.0f);
+    view_ = {copy_.emplace(exact.entries()).data(), shifts_.data(), 1, exact.cols};
+  }
   std::atomic<float> largest = 0;
   parallel_rows(exact.rows, exact.width() + 1, [&](Index begin, Index end) {
-    float own = 0;
-    const auto note = [&](float sum) { own = std::isnan(sum) ? kInfinity : std::max(own, sum); };
-    if (exact.is_sparse()) {
-      const Index first = exact.starts[begin], n = exact.starts[end] - first;
-      float* const to = values_.data() + (first - exact.starts[0]);
-      for (Index e = 0; e < n; ++e) to[e] = float(exact.values[first + e] * frame.scale);
-      note(sum_abs(to, n));
-    } else {
-      exact.read(0, [&](auto* from) {
-        for (Index e = begin * exact.cols, last = end * exact.cols; e < last; e += run) {
-          shift_and_round(from + e, frame, std::min(run, last - e), values_.data() + e);
-          note(sum_abs(values_.data() + e, std::min(run, last - e)));
-        }
-      });
-    }
+    const float sum = convert_range(frame, {begin, end}), own = std::isnan(sum) ? kInfinity : sum;
     for (float seen = largest; own > seen && !largest.compare_exchange_weak(seen, own);) {
     }
   });
   return largest;
 }
 
+// Returns the sum of the magnitudes.
+float RoughRows::convert_range(const Frame& frame, Range rows) const {
+  if (exact.is_sparse()) {
+    const Index first = exact.starts[rows.begin], n = exact.starts[rows.end] - first;
+    float* const to = copy_->data() + (first - exact.starts[0]);
+    for (Index e = 0; e < n; ++e) to[e] = float(exact.values[first + e] * frame.scale);
+    return sum_abs(to, n);
+  }
+  const Index run = std::ssize(frame.origin), last = rows.end * exact.cols;
+  const Scratch<float> shifts(copy_ ? 0 : run);
+  for (Index e = 0; e < std::ssize(shifts); ++e) shifts[e] = float(-frame.origin[e] * frame.scale);
+  float total = 0;
+  for (Index first = rows.begin * exact.cols; first < last; first += run) {
+    const Index n = std::min(run, last - first);
+    if (copy_) {
+      float* const to = copy_->data() + first;
+      exact.read(0, [&](auto* from) { shift_and_round(from + first, frame, n, to); });
+      total += sum_abs(to, n);
+    } else {
+      total += fold_sum<float>(n, [&](Floats sum, Index e, auto part) {
+        return sum + abs(mul_add(part.load(view_.values + first + e), Floats(view_.factor),
+                                 part.load(&shifts[e])));
+      });
+    }
+  }
+  return total;
+}
+
 void RoughRows::score(const Index* rows, const Centres& centres, Index count,
                       const Scores& out) const {
-  with_metric(metric_, [&]<Metric M>() {
-    if (exact.is_sparse()) return score_sparse<M>(exact, values_.data(), rows, centres, count, out);
-    score_dense<M>(values_.data(), rows, centres, count, out);
-  });
+  if (exact.is_sparse()) {
+    score_sparse(exact, view_.values, rows, centres, count, out);
+  } else {
+    score_dense(view_, rows, centres, count, out);
+  }
   const bool is_squared = metric_ == Metric::squared;
   if (!is_squared && !exact.is_sparse()) return;
   for (Index r = 0; r < kBatch; r += kWidth) {

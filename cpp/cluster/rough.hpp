@@ -1,27 +1,11 @@
 // Distances in float32, a row to each lane, with a bound on their error.
 #pragma once
 
-#include "cluster/geometry.hpp"
-#include "simd/vec.hpp"
+#include "cluster/products.hpp"
 
 namespace gramian::cluster {
 
-inline constexpr int kBatchVectors = kVectorRegisters / 8;
-inline constexpr Index kBatch = kBatchVectors * kLanes<float>;
-
-// The distances from a batch of rows to some centres.
-class Scores {
- public:
-  explicit Scores(Index centres) : all_((round_up(centres, kLanes<float>) + 1) * kBatch) {}
-
-  float* to_centre(Index j) const { return all_.data() + (j + 1) * kBatch; }
-  float* to_origin() const { return all_.data(); }
-
- private:
-  Scratch<float> all_;
-};
-
-// A copy of the rows in the frame's coordinates.
+// The rows in the frame's coordinates: a copy, unless they are float32 already.
 class RoughRows {
  public:
   RoughRows(const PlainRows& exact_, Metric metric);
@@ -44,10 +28,13 @@ class RoughRows {
   const PlainRows& exact;
 
  private:
+  float convert_range(const Frame& frame, Range rows) const;
   Label settle(Index row, const Centres& centres, const float* scores, float limit) const;
 
   Metric metric_;
-  Scratch<float> values_;
+  std::optional<Scratch<float>> copy_;
+  List<float> shifts_;
+  DenseRows view_;
   float doubt_;  // a score errs by less than this share of itself and the row's size
 };
 
