@@ -149,6 +149,7 @@ void Lloyd::update_centres() {
     if (is_mean) {
       sums_.find_mean(j, position.data());
     } else {
+      std::copy_n(centres_[j], centres_.cols, position.data());
       find_medians(x_.exact, members[j], position.data());
     }
     move_centre(j, position.data());

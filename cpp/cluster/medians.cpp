@@ -64,6 +64,26 @@ void sparse_medians(const Samples& x, std::span<const Index> rows, double total,
   }
 }
 
+// The columns whose guesses are no longer their only medians. With repeated values, they are few.
+List<Index> open_columns(const PlainRows& x, std::span<const Index> rows, double half,
+                         const double* guesses) {
+  const Index d = x.cols;
+  const Scratch<double> below(d, 0.0), above(d, 0.0);
+  for (const Index i : rows) {
+    x.read(i, [&, weight = x.weight(i)](auto* row) {
+      for (Index c = 0; c < d; ++c) {
+        below[c] += row[c] < guesses[c] ? weight : 0;
+        above[c] += row[c] > guesses[c] ? weight : 0;
+      }
+    });
+  }
+  List<Index> open;
+  for (Index c = 0; c < d; ++c) {
+    if (std::max(below[c], above[c]) >= half * (1 - 1e-9)) open.push_back(c);
+  }
+  return open;
+}
+
 }  // namespace
 
 void find_medians(const PlainRows& x, std::span<const Index> rows, double* medians) {
@@ -71,20 +91,23 @@ void find_medians(const PlainRows& x, std::span<const Index> rows, double* media
   double total = 0;
   for (const Index i : rows) total += x.weight(i);
   if (x.is_sparse()) return sparse_medians(x, rows, total, medians);
+  const List<Index> open = open_columns(x, rows, total / 2, medians);
   // Columns that share a cache line are read together.
-  parallel_ranges(x.cols, 8, 100.0 * double(n * x.cols), [&](Index begin, Index end) {
-    const ScratchMatrix<Item> columns(end - begin + 1, n);
-    for (Index m = 0; m < n; ++m) {
-      x.read(rows[m], [&](auto* row) {
-        for (Index c = begin; c < end; ++c) columns(c - begin, m) = {row[c], x.weight(rows[m])};
+  parallel_ranges(
+      std::ssize(open), 8, 100.0 * double(n * std::ssize(open)), [&](Index begin, Index end) {
+        const ScratchMatrix<Item> columns(end - begin + 1, n);
+        for (Index m = 0; m < n; ++m) {
+          x.read(rows[m], [&](auto* row) {
+            for (Index c = begin; c < end; ++c)
+              columns(c - begin, m) = {row[open[c]], x.weight(rows[m])};
+          });
+        }
+        for (Index c = begin; c < end; ++c) {
+          if (n > 10'000) checkpoint();
+          medians[open[c]] =
+              weighted_median(columns.at(c - begin, 0), columns.at(end - begin, 0), n, total / 2);
+        }
       });
-    }
-    for (Index c = begin; c < end; ++c) {
-      if (n > 10'000) checkpoint();
-      medians[c] =
-          weighted_median(columns.at(c - begin, 0), columns.at(end - begin, 0), n, total / 2);
-    }
-  });
 }
 
 }  // namespace gramian::cluster

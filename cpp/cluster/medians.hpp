@@ -5,7 +5,7 @@
 namespace gramian::cluster {
 
 // The weighted median of each column over some rows, which have weight. Where a whole interval is
-// a median, this is its middle.
+// a median, this is its middle. `medians` holds guesses at first.
 void find_medians(const PlainRows& x, std::span<const Index> rows, double* medians);
 
 }  // namespace gramian::cluster

@@ -8,6 +8,7 @@ namespace {
 using Floats = Vec<float>;
 constexpr Index kWidth = kLanes<float>;
 constexpr Index kDepth = 64;  // columns transposed at a time, which stay in the L1 cache
+constexpr Index kPerLine = kCacheLine / sizeof(float), kRunAhead = 2048;
 // Centres whose sums stay in registers, beside a tile and beside four long rows.
 constexpr int kGroup = 6, kLongGroup = kVectorRegisters == 32 ? 5 : 2;
 
@@ -76,7 +77,10 @@ template <Metric M>
 void score_tiles(const DenseRows& x, const Index* rows, const Centres& centres, Index count,
                  const Scores& out) {
   const Index d = centres.cols, groups = ceil_div(count, kGroup);
-  const bool is_run = rows[2 * kBatch - 1] - rows[0] < 2 * kBatch;
+  // A batch of short rows in a run is over sooner than memory answers, so look further ahead.
+  const bool is_run = d <= 2 * kWidth && rows[2 * kBatch - 1] - rows[0] == 2 * kBatch - 1;
+  for (Index e = 0; is_run && e < kBatch * d; e += kPerLine)
+    prefetch(x.values + rows[0] * d + kRunAhead + e);
   alignas(kCacheLine) float tile[kDepth * kBatch];
   Floats sizes[kBatchVectors];
   std::fill_n(sizes, kBatchVectors, Floats(0));
@@ -93,11 +97,10 @@ void score_tiles(const DenseRows& x, const Index* rows, const Centres& centres, 
 
     // The next tile arrives during the products.
     const Index* const ahead = next > 0 ? rows : rows + kBatch;
-    const Index reach = is_run && d <= 8 ? 0 : std::min(kDepth, d - next);
+    const Index reach = is_run ? 0 : std::min(kDepth, d - next);
     for (Index group = 0, j = 0, r = 0; group < groups; ++group) {
       for (; reach > 0 && r < kBatch && r * groups < kBatch * (group + 1); ++r) {
-        for (Index c = 0; c < reach; c += kCacheLine / 4)
-          prefetch(x.values + ahead[r] * d + next + c);
+        for (Index c = 0; c < reach; c += kPerLine) prefetch(x.values + ahead[r] * d + next + c);
       }
       const Index size = group_size(count - j, kGroup);
       with_constant<kGroup>(size, [&]<int Count>() {
