@@ -163,3 +163,22 @@ def test_attributes_that_do_not_fit_each_other_are_refused(rng):
     model.levels_[2] = np.arange(9.0)
     with pytest.raises(ValueError, match="do not fit"):
         model.transform(x)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_levels_that_float64_would_merge_stay_distinct(library):
+    codes = [2**62 + 1, 2**62 + 3, 2**62 + 3, None]
+    frame = (
+        pl.DataFrame({"a": codes}) if library == "polars" else pd.DataFrame({"a": pd.array(codes)})
+    )
+    filled = GeneralizedLowRank(column_types="categorical").fit_transform(frame)
+    assert filled["a"].to_list() == [*codes[:3], 2**62 + 3]
+
+
+@pytest.mark.parametrize("dtype", [object, "Sparse[float64]", "float16", "Int8"])
+def test_rarer_pandas_dtypes_are_kept(dtype):
+    frame = pd.DataFrame({"a": pd.Series([1, None, 3], dtype=object).astype(dtype)})
+    filled = GeneralizedLowRank().fit_transform(frame)["a"]
+    assert filled.dtype == frame["a"].dtype
+    assert filled[1] == 2
+    assert type(filled[1]) is type(filled[0])

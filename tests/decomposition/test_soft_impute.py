@@ -79,3 +79,8 @@ def test_positions_are_checked(rng):
     for rows, columns in (5, 0), (0, -1), (0.5, 0):
         with pytest.raises(ValueError, match="must hold integers"):
             model.estimate(rows, columns)
+
+
+def test_an_empty_column_gets_the_overall_mean():
+    filled = SoftImpute().fit_transform([[101, np.nan, 105], [101, np.nan, 105]])
+    assert_allclose(filled[:, 1], 103)

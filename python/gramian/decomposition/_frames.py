@@ -52,8 +52,15 @@ def _coded(kind: str, codes: Array, labels: Any) -> Column:
     )
 
 
+def _loses_digits(integers: Array) -> bool:
+    """Such integers are read as labels, so that they stay distinct if they are levels."""
+    return bool((np.abs(integers) >= 2**53).any())
+
+
 def _whole(values: Array, dtype: Any) -> Array:
     """Return the nearest integers that `dtype` holds."""
+    if values.dtype.kind in "iu":
+        return values.astype(dtype)
     limits = np.iinfo(dtype)
     nearest = np.clip(np.rint(values.astype(float)), limits.min, np.nextafter(limits.max + 1.0, 0))
     return np.asarray(nearest.astype(dtype))
@@ -68,7 +75,10 @@ def _read_pandas(series: Any) -> Column:
         raise _refusal(series)
     held = pandas.api.types.infer_dtype(series, skipna=True)
     if held in ("floating", "integer", "mixed-integer-float", "integer-na", "decimal"):
-        return Column("real", series.to_numpy(np.float64, na_value=np.nan))
+        values = series.to_numpy(np.float64, na_value=np.nan)
+        if held == "integer" and _loses_digits(values):
+            return _coded("real", *pandas.factorize(series, sort=True))
+        return Column("real", values)
     kind = "binary" if held == "boolean" else "categorical"
     return _coded(kind, *pandas.factorize(series, sort=True))
 
@@ -80,11 +90,15 @@ def _fill_pandas(series: Any, rows: Array, values: Array) -> Any:
     elif series.dtype.kind in "iuf":
         if values.dtype == object:
             values = pandas.Series(values).infer_objects().to_numpy()
-        dtype = getattr(series.dtype, "numpy_dtype", series.dtype)
+        dtype = series.iloc[:0].to_numpy().dtype
         if values.dtype.kind not in "iuf":  # a column of nothing but gaps is read as floats
             series = series.astype(object)
         else:
             values = values.astype(dtype) if dtype.kind == "f" else _whole(values, dtype)
+    elif values.dtype.kind == "f" and pandas.api.types.infer_dtype(series) == "integer":
+        values = _whole(values, np.int64)
+    if isinstance(series.dtype, pandas.SparseDtype):
+        return _fill_pandas(series.sparse.to_dense(), rows, values).astype(series.dtype)
     filled = series.copy()
     filled.iloc[rows] = values
     return filled
@@ -93,8 +107,11 @@ def _fill_pandas(series: Any, rows: Array, values: Array) -> Any:
 def _read_polars(series: Any) -> Column:
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype.is_numeric() or dtype == polars.Null:
-        return Column("real", series.cast(polars.Float64).to_numpy())
-    if dtype == polars.Enum:
+        values = series.cast(polars.Float64).to_numpy()
+        if not (dtype.is_integer() and _loses_digits(values)):
+            return Column("real", values)
+        kind, labels, codes = "real", series.drop_nulls().unique().sort(), series.rank("dense") - 1
+    elif dtype == polars.Enum:
         kind, labels, codes = "ordinal", dtype.categories, series.to_physical()
     elif dtype == polars.Boolean:
         kind, labels, codes = "binary", [False, True], series
@@ -109,7 +126,7 @@ def _read_polars(series: Any) -> Column:
 
 def _fill_polars(series: Any, rows: Array, values: Array) -> Any:
     polars, dtype = sys.modules["polars"], series.dtype
-    if dtype.is_integer():
+    if dtype.is_integer() and values.dtype != object:
         values = _whole(values, series.clear().to_numpy().dtype)
     fills = polars.Series(series.name, values.tolist() if values.dtype == object else values)
     filled = series.cast(fills.dtype) if dtype == polars.Null else series

@@ -71,7 +71,7 @@ class SoftImpute(OneToOneFeatureMixin, TransformerMixin, ObservedModel):  # type
         In the units of X. The default is the largest singular value that the residual would have
         if it were noise, so noise stays out of the fit and exact data is recovered.
     center : bool, default True
-        Whether each column has a free mean.
+        Whether each column has a free mean. An empty column gets the mean of the others.
     tol : float, default 1e-3
         The duality gap to reach, as a share of the objective. The objective is much closer.
     max_iter : int, default 1000
@@ -144,6 +144,8 @@ class SoftImpute(OneToOneFeatureMixin, TransformerMixin, ObservedModel):  # type
         self.embedding_ = left.take(1 + order, axis=1) * math.sqrt(unit)
         self.components_ = (right.take(1 + order, axis=1) * math.sqrt(unit)).T
         self.mean_ = means + unit * right[:, 0]
+        if self.center and not (filled := fit.filled[1]).all():
+            self.mean_[~filled] = np.average(self.mean_, weights=entries.totals[1] / len(entries))
         self.singular_values_ = unit * fit.values[fit.is_live][order]
         self.rank_, self.dual_gap_ = len(order), fit.gap
         self.alpha_ = unit * fit.alpha if self.alpha is None else float(self.alpha)

@@ -43,7 +43,7 @@ class Table:
                 chosen.get(name, own) for name, own in zip(self.names, self.types, strict=True)
             ]
             for j, labels in self.labels.items():
-                if self.names[j] not in chosen:
+                if self.names[j] not in chosen and types[j] == "categorical":
                     self._refuse_identifiers(j, labels)
         else:
             types = [given] * len(self.names) if isinstance(given, str) else list(given)
