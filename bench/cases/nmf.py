@@ -22,6 +22,7 @@ from bench.residuals import THRESHOLD
 from gramian import decomposition
 
 _COMPONENTS = {"small": 6, "large": 20, "mnist": 16, "news": 10, "sms": 20, "movielens": 20}
+_FORMS = {"dense": ("small", "large", "mnist"), "sparse": ("news", "sms", "movielens")}
 _PLANTED = {"small": (300, 70), "large": (2000, 600)}
 _LOSSES: dict[str, dict[str, Any]] = {
     "frobenius": {},
@@ -40,7 +41,8 @@ def _matrix(inputs: Inputs, data: str) -> Any:
             ratings = f["rating"].astype(inputs.settings.dtype)
             return scipy.sparse.csr_matrix((ratings, (f["user"], f["item"])))
     x = load(inputs, data, "numbers").x
-    return x / 255 if data == "mnist" else x
+    # Every third image, since the peer takes many seconds over the I-divergence of them all.
+    return inputs.arrange(x[::3] / 255) if data == "mnist" else x
 
 
 def _objective(x: Any, loss: str, w: Array, h: Array) -> float:
@@ -94,13 +96,19 @@ def transform(inputs: Inputs, data: str, loss: str) -> Problem:
     return _contest(x, loss, _transform, ours, peer, _TRANSFORM_SLACK)
 
 
-def _sets(inputs: Inputs) -> list[Shape]:
-    found = [name for name in _COMPONENTS if name in _PLANTED or os.environ.get("GRAMIAN_DATA")]
+def _sets(names: tuple[str, ...], inputs: Inputs) -> list[Shape]:
+    found = [name for name in names if name in _PLANTED or os.environ.get("GRAMIAN_DATA")]
     return [{"data": name} for name in found[: 1 if inputs.settings.quick else None]]
 
 
 CASES = [
-    SpeedCase(f"models/nmf/{build.__name__}/{loss}", partial(build, loss=loss), _sets, Target(5))
+    SpeedCase(
+        f"models/nmf/{build.__name__}/{loss}/{form}",
+        partial(build, loss=loss),
+        partial(_sets, names),
+        Target(5),
+    )
     for build in (fit, transform)
     for loss in _LOSSES
+    for form, names in _FORMS.items()
 ]

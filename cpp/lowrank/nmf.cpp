@@ -6,92 +6,25 @@
 #include "blas/copy.hpp"
 #include "blas/vector.hpp"
 #include "core/cancellation.hpp"
-#include "iterative/pieces.hpp"
-#include "lowrank/nmf_update.hpp"
+#include "lowrank/nmf_iterate.hpp"
 
 namespace gramian::nmf {
 namespace {
-
-using V = Vec<double>;
 
 // The share of a factor's mean entry below which multiplicative steps never go.
 constexpr double kDust = 1e-20;
 constexpr Index kWindow = 4;  // the iterations over which the pace is judged
 
-// A factor as its last step left it, and carried on from there.
-struct Iterate {
-  explicit Iterate(ConstMatrix<double> start)
-      : plain(start.rows, start.cols), ahead(start.rows, start.cols) {
-    copy<double>(start, plain), halt();
-  }
-
-  Index size() const { return plain.rows * plain.row_stride; }
-  void halt() { std::copy_n(plain.data, size(), ahead.data); }
-
-  // After a step on `ahead`. No entry is carried below `kept` of itself.
-  void carry_on(double share, double kept) {
-    for_pieces(size(), 2, [&](Range range) {
-      for (Index e = range.begin; e < range.end; e += kLanes<double>) {
-        const V now = load(ahead.data + e), move = now - load(plain.data + e);
-        store(plain.data + e, now);
-        store(ahead.data + e, xsimd::max(mul_add(V(share), move, now), now * kept));
-      }
-    });
-  }
-
-  Factor plain, ahead;
-};
-
-struct Momentum {
-  double share = 0.8, ceiling = 1;
-
-  void grow() {
-    share = std::min(share * 1.1, ceiling);
-    ceiling = std::min(ceiling * 1.01, 1.0);
-  }
-  void shrink() { ceiling = share, share /= 1.2; }
-};
-
-// A component can trade size between its two factors, which only the penalties notice. Steps on one
-// factor at a time would take very long to find the best trade.
-void balance(Iterate& w, Iterate& v, const Model& model) {
-  const Index k = w.plain.cols;
-  const auto penalties = [&](ConstMatrix<double> factor, Shrinkage penalty) {
-    List<Shrinkage> sums(k);
-    for (Index i = 0; i < factor.rows; ++i) {
-      for (Index j = 0; j < k; ++j) {
-        sums[j].l1 += penalty.l1 * factor(i, j);
-        sums[j].l2 += penalty.l2 * factor(i, j) * factor(i, j);
-      }
-    }
-    return sums;
-  };
-  const List<Shrinkage> a = penalties(w.plain, model.on_w), b = penalties(v.plain, model.on_v);
-  Vector up(k, 1.0), down(k, 1.0);
-  for (Index j = 0; j < k; ++j) {
-    if (!(a[j].l1 + a[j].l2 > kSafeMin<double> && b[j].l1 + b[j].l2 > kSafeMin<double>)) continue;
-    double c = 1;
-    for (int step = 0; step < 20; ++step)
-      c *= std::sqrt(std::sqrt((b[j].l1 + b[j].l2 / c) / (c * c * (a[j].l1 + a[j].l2 * c))));
-    if (c > 1e-30 && c < 1e30) up[j] = c, down[j] = 1 / c;
-  }
-  scale_cols<double>(w.plain, up.data()), scale_cols<double>(w.ahead, up.data());
-  scale_cols<double>(v.plain, down.data()), scale_cols<double>(v.ahead, down.data());
+bool is_mostly_zero(const Samples& x, const Survey& survey) {
+  return 4 * survey.positive < x.rows * x.cols;
 }
 
-// Neither multiplicative steps nor Newton's can leave a point where a score is zero.
-void lift_zeros(Iterate& factor, double level) {
-  for (Index i = 0; i < factor.plain.rows; ++i) {
-    for (double& entry : std::span(factor.plain.at(i, 0), factor.plain.cols))
-      entry = entry > 0 ? entry : level;
-  }
-  factor.halt();
+// Where entries are seldom zero, least squares come near a divergence's minimum much sooner.
+bool starts_from_squares(const Samples& x, const Survey& survey, const Model& model) {
+  const bool is_like_squares = model.beta >= 0.5 && model.beta != 2;
+  return is_like_squares && !model.trusts_start && !survey.missing && !is_mostly_zero(x, survey);
 }
-
-void drop_dust(Matrix<double> factor, double least) {
-  for (double& entry : std::span(factor.data, factor.rows * factor.row_stride))
-    entry = entry > least ? entry : 0;
-}
+constexpr Model kSquares{2, Solver::coordinates, {}, {}, false, {}};
 
 class Alternation {
  public:
@@ -103,8 +36,8 @@ class Alternation {
         x_(x, compresses(x), moves_v),
         w_(w),
         v_(v),
-        w_side_{x_.rows, survey, model, model.on_w, kDust * mean_entry(w_)},
-        v_side_{x_.columns, survey, model, model.on_v, kDust * mean_entry(v_)} {}
+        w_side_{x_.rows, survey, model, model.on_w, kDust * w_.mean()},
+        v_side_{x_.columns, survey, model, model.on_v, kDust * v_.mean()} {}
 
   // Returns the divergence.
   double fit(Progress& progress) {
@@ -118,7 +51,9 @@ class Alternation {
   }
 
   void iterate(Progress& progress) {
-    if (model_.beta == 1 && !is_multiplicative()) warm_up();
+    const bool warms_up = model_.beta == 1 && !is_multiplicative();
+    if (warms_up || starts_from_squares(x_.rows, survey_, model_)) lift_zeros();
+    if (warms_up) warm_up();
     const std::unique_ptr<RowUpdate> on_w = update_for(w_side_);
     const std::unique_ptr<RowUpdate> on_v = moves_v_ ? update_for(v_side_) : nullptr;
     const bool balances = moves_v_ && is_penalized(model_.on_w) && is_penalized(model_.on_v);
@@ -152,8 +87,8 @@ class Alternation {
     if (anneals()) set_floor(kDust);
     if (anneals() && moves_v_) on_v->improve(v_.plain, w_.plain, false);
     if (anneals()) on_w->improve(w_.plain, v_.plain, false);
-    if (is_multiplicative()) drop_dust(w_.plain, w_side_.least_entry);
-    if (is_multiplicative() && moves_v_) drop_dust(v_.plain, v_side_.least_entry);
+    if (is_multiplicative()) w_.drop_dust(w_side_.least_entry);
+    if (is_multiplicative() && moves_v_) v_.drop_dust(v_side_.least_entry);
   }
 
   ConstMatrix<double> w() const { return w_.plain; }
@@ -167,25 +102,22 @@ class Alternation {
   bool compresses(const Samples& x) const {
     if (x.is_sparse() || survey_.missing > 0 || (model_.beta != 1 && model_.beta != 2))
       return false;
-    const double share = double(survey_.positive) / double(x.entries());
-    return share < 0.25;
+    return is_mostly_zero(x, survey_);
   }
 
-  static double mean_entry(const Iterate& factor) {
-    return sum_abs(factor.plain.data, factor.size()) / double(factor.plain.size());
-  }
   // An entry that multiplicative steps have made tiny takes long to come back when it is wanted. A
   // floor that sinks slowly keeps entries within reach, and leads to lower minima.
-  bool anneals() const { return is_multiplicative() && model_.beta >= 1 && !model_.trusts_start; }
+  bool anneals() const { return is_multiplicative() && !model_.trusts_start; }
 
   double floor_at(Index t, Index most_iterations) const {
-    const double rate = std::max(moves_v_ ? 0.1 : 0.35, 15 / double(most_iterations));
-    return std::max((moves_v_ ? 0.3 : 0.01) * std::exp(-rate * double(t + 1)), kDust);
+    const bool is_far = moves_v_ && !starts_from_squares(x_.rows, survey_, model_);
+    const double rate = std::max(is_far ? 0.1 : 0.35, 15 / double(most_iterations));
+    return std::max((is_far ? 0.3 : 0.01) * std::exp(-rate * double(t + 1)), kDust);
   }
 
   void set_floor(double share) {
-    w_side_.least_entry = share * mean_entry(w_);
-    if (moves_v_) v_side_.least_entry = share * mean_entry(v_);
+    w_side_.least_entry = share * w_.mean();
+    if (moves_v_) v_side_.least_entry = share * v_.mean();
   }
 
   std::unique_ptr<RowUpdate> update_for(const Side& side) const {
@@ -193,10 +125,14 @@ class Alternation {
     return is_multiplicative() ? multiplicative_update(side) : second_order_update(side);
   }
 
+  // Neither multiplicative steps nor Newton's can leave a point where a score is zero.
+  void lift_zeros() {
+    w_.lift_zeros(0.02 * w_.mean());
+    if (moves_v_) v_.lift_zeros(0.02 * v_.mean());
+  }
+
   // Far from a minimum, multiplicative steps gain more than Newton's, and cost less.
   void warm_up() {
-    lift_zeros(w_, 0.01 * mean_entry(w_));
-    if (moves_v_) lift_zeros(v_, 0.01 * mean_entry(v_));
     const std::unique_ptr<RowUpdate> on_w = multiplicative_update(w_side_);
     const std::unique_ptr<RowUpdate> on_v = moves_v_ ? multiplicative_update(v_side_) : nullptr;
     for (int step = 0; step < 10; ++step, checkpoint()) {
@@ -233,6 +169,10 @@ class Alternation {
 double fit(const Samples& x, const Survey& survey, const Model& model, Matrix<double> w,
            Matrix<double> v, Progress& progress) {
   if (survey.positive == 0) return fill(w, 0), fill(v, 0), progress.record(0), 0;
+  if (starts_from_squares(x, survey, model)) {
+    Progress rough{0.1, 30};
+    fit(x, survey, kSquares, w, v, rough);
+  }
   Alternation alternation(x, survey, model, w, v, true);
   const double divergence = alternation.fit(progress);
   copy(alternation.w(), w), copy(alternation.v(), v);
@@ -252,9 +192,13 @@ void transform(const Samples& x, const Survey& survey, const Model& model, Matri
       progress.outcome = Outcome::stalled;
     return copy<double>(rows, w), progress.record(0);
   }
-  fill(w, model.beta == 2 && model.solver != Solver::multiplicative
-              ? 0
-              : survey.sum / double(x.rows) / total);
+  if (starts_from_squares(x, survey, model)) {
+    Progress rough{0.1, 1};
+    transform(x, survey, kSquares, w, v, rough);
+  } else {
+    const bool is_linear = model.beta == 2 && model.solver != Solver::multiplicative;
+    fill(w, is_linear ? 0 : survey.sum / double(x.rows) / total);
+  }
   Alternation alternation(x, survey, model, w, v, false);
   alternation.iterate(progress);
   copy(alternation.w(), w);

@@ -67,7 +67,11 @@ double count_terms(const double* x, double* scores, Index size, bool measures) {
 }
 
 GRAMIAN_NOINLINE V logarithm(V x) { return xsimd::log(xsimd::max(x, V(1e-300))); }
-GRAMIAN_NOINLINE V power(V x, double exponent) { return xsimd::exp(logarithm(x) * exponent); }
+GRAMIAN_NOINLINE V power(V x, double exponent) {
+  if (exponent == 0.5) return xsimd::sqrt(x);
+  if (exponent == -0.5) return 1 / xsimd::sqrt(x);
+  return exponent == 2 ? x * x : xsimd::exp(logarithm(x) * exponent);
+}
 
 double general_terms(double beta, const double* x, double* scores, double* pushes, Index size,
                      bool measures) {
@@ -216,7 +220,7 @@ void rescale(double* entries, const double* pull, const double* push, Index size
   for (Index e = 0; e < size; e += kLanes<double>) {
     const V old = load(entries + e), down = mul_add(l2, old, load(push + e) + l1);
     V factor = xsimd::select(down > V(0), load(pull + e) / down, V(0));
-    if (gamma != 1) factor = gamma == 0.5 ? xsimd::sqrt(factor) : power(factor, gamma);
+    if (gamma != 1) factor = power(factor, gamma);
     store(entries + e, xsimd::select(old > V(0), xsimd::max(old * factor, least), V(0)));
   }
 }

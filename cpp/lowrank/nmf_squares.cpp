@@ -9,10 +9,9 @@
 #include "blas/gemm.hpp"
 #include "blas/vector.hpp"
 #include "core/cancellation.hpp"
-#include "core/thread_pool.hpp"
 #include "factor/cholesky.hpp"
-#include "lowrank/gather.hpp"
 #include "lowrank/gram_sweep.hpp"
+#include "lowrank/nmf_products.hpp"
 #include "lowrank/nmf_quadratic.hpp"
 #include "lowrank/nmf_update.hpp"
 
@@ -20,28 +19,6 @@ namespace gramian::nmf {
 namespace {
 
 constexpr Index kBlock = 128;  // rows whose targets stay in the cache while they are used
-
-// product = A B, where the sum is much longer than the product is large.
-void multiply_deep(Matrix<double> product, ConstMatrix<double> a, ConstMatrix<double> b,
-                   Index depth) {
-  const double work = 2 * double(a.size()) * double(b.cols);
-  const Index most = std::min(a.cols / (8 * b.cols), Index(work / kParallelWork * 2));
-  const Index parts = Index(std::bit_floor(std::uint64_t(std::clamp<Index>(most, 1, 16))));
-  const Scratch<double> others((parts - 1) * product.size());
-  parallel_for(parts, work, [&](Index p) {
-    const Matrix<double> sum =
-        p ? as_rows(&others[(p - 1) * product.size()], product.rows, product.cols) : product;
-    const Index begin = a.cols * p / parts, end = a.cols * (p + 1) / parts;
-    for (Index first = begin; first < end; first += depth) {
-      const Index last = std::min(first + depth, end);
-      gemm(sum, first == begin ? Update::assign : Update::add, a.col_range(first, last),
-           b.row_range(first, last));
-    }
-    if (parts > 1) checkpoint();
-  });
-  for (Index p = 1; p < parts; ++p)
-    add_scaled(product.data, &others[(p - 1) * product.size()], product.size(), 1.0);
-}
 
 class SquaresUpdate final : public RowUpdate {
  public:
@@ -63,7 +40,7 @@ class SquaresUpdate final : public RowUpdate {
   // Sweeps crawl where components are nearly dependent, so there Newton's method ends the work.
   bool solve(Matrix<double> rows, ConstMatrix<double> other, double tolerance, double* loss) {
     find_gram(other);
-    const bool is_hard = is_ill_conditioned(rows.cols);
+    const bool is_hard = is_ill_conditioned(other);
     const GramSweep sweep(gram(rows), rule(is_hard ? 20 : 200, tolerance, 0, {}));
     std::atomic<bool> is_settled = true;
     const double overlap = step_blocks(rows, other, [&](Matrix<double> w, Matrix<double> b) {
@@ -91,10 +68,10 @@ class SquaresUpdate final : public RowUpdate {
   }
   void find_gram(ConstMatrix<double> other) { find_gram(other, gram_); }
 
-  bool is_ill_conditioned(Index size) const {
+  bool is_ill_conditioned(ConstMatrix<double> other) const {
+    const Index size = other.cols;
     const ScratchMatrix<double> shifted(size, size);
-    copy(ConstMatrix<double>{gram_.data(), size, size, std::ssize(gram_) / size, 1},
-         shifted.view());
+    copy(gram(other), shifted.view());
     for (Index j = 0; j < size; ++j) {
       const double curvature = shifted(j, j) + side_.penalty.l2;
       shifted(j, j) = curvature > 0 ? curvature * (1 - 1e-3) : 1;
@@ -122,24 +99,13 @@ class SquaresUpdate final : public RowUpdate {
       for (Index first = range.begin; first < range.end; first += kBlock) {
         const Matrix<double> w = rows.row_range(first, std::min(first + kBlock, range.end));
         const Matrix<double> b = as_rows(is_deep ? &all[first * width] : own.data(), w.rows, width);
-        if (!is_deep) find_targets(first, padded(other), b);
+        if (!is_deep) multiply_samples(b, x.row_range({first, first + w.rows}), padded(other));
         step(w, b.left(w.cols));
         overlap += dot(w.data, b.data, b.size());
         if (first + kBlock < range.end) checkpoint();
       }
       return overlap;
     });
-  }
-
-  void find_targets(Index first, ConstMatrix<double> other, Matrix<double> targets) const {
-    const Samples& x = side_.x;
-    if (!x.is_sparse())
-      return multiply(targets, x.dense.as<double>().row_range(first, first + targets.rows), other);
-    std::fill_n(targets.data, targets.size(), 0.0);
-    for (Index i = 0; i < targets.rows; ++i) {
-      const Index begin = x.starts[first + i], count = x.starts[first + i + 1] - begin;
-      lowrank::add_combination(other, x.columns + begin, count, x.values + begin, targets.at(i, 0));
-    }
   }
 
   void multiply_rows(Matrix<double> w, ConstMatrix<double> b, Index steps) const {

@@ -164,6 +164,23 @@ def test_every_start_leads_to_the_minimum(rng, init, shuffle, beta):
     assert_allclose(model.fit(x).reconstruction_err_, best, rtol=1e-4)
 
 
+def test_itakura_saito_fits_quiet_columns_as_well_as_loud_ones(rng):
+    power = rng.gamma(0.3, 1, (150, 4)) @ rng.gamma(0.3, 1, (4, 80)) * np.logspace(0, -9, 80)
+    x = power * rng.exponential(1, power.shape)
+    model = NMF(4, solver="mu", beta_loss="itakura-saito").fit(x)
+    assert model.reconstruction_err_**2 / 2 < divergence(x, power, 0)
+
+
+@pytest.mark.parametrize("count", [1, 8, 19, 50])
+def test_sparse_and_dense_products_agree_at_any_width(rng, count):
+    x, h = counts(rng, (140, 60)), rng.random((count, 60))
+    dense, sparse = (
+        non_negative_factorization(form(x), H=h, update_H=False)[0]
+        for form in (np.asarray, scipy.sparse.csr_array)
+    )
+    assert_allclose(sparse, dense, atol=1e-5)
+
+
 def test_multiplicative_steps_keep_given_zeros(rng):
     w, h = rng.random((53, 3)), rng.random((3, 31)) * (rng.random((3, 31)) < 0.8)
     found = NMF(init="custom", solver="mu").fit(counts(rng), W=w, H=h).components_
