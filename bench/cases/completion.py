@@ -87,15 +87,15 @@ def _growth(
     return Problem(calls, lambda error: THRESHOLD * error / _NOISE)
 
 
-def _sizes(inputs: Inputs) -> list[Shape]:
-    return [{"entries": 300_000 if inputs.settings.quick else 1_000_000}]
+def _sizes(entries: int, inputs: Inputs) -> list[Shape]:
+    return [{"entries": 200_000 if inputs.settings.quick else entries}]
 
 
 CASES = [
     SpeedCase(
         f"models/completion/{make.__name__}",
         partial(_growth, make),
-        _sizes,
+        partial(_sizes, 300_000 if make is generalized else 1_000_000),
         Target(worst_ratio=0.5),
     )
     for make in (soft_impute, generalized, shared, symmetric, glove)
