@@ -164,7 +164,8 @@ class KernelITML(MetricLearner):
 
         if self.kernel == "precomputed":
             return within(self.components_)
-        return Similarity.of(self).matrix(x, y) - within(self.basis_) + within(self.components_)
+        outside: Array = Similarity.of(self).matrix(x, y) - within(self.basis_)
+        return np.asarray(outside + within(self.components_))
 
     def _diagonal(self, x: Features) -> Array:
         def within(rows: Array) -> Array:
@@ -172,7 +173,8 @@ class KernelITML(MetricLearner):
 
         if self.kernel == "precomputed":
             return within(self.components_)
-        return Similarity.of(self).diagonal(x) - within(self.basis_) + within(self.components_)
+        outside: Array = Similarity.of(self).diagonal(x) - within(self.basis_)
+        return np.asarray(outside + within(self.components_))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
