@@ -170,6 +170,7 @@ Vector cluster_costs(const PlainRows& x, const Centres& centres, const Label* la
     double* const own = sums.at(part, 0);
     std::fill_n(own, k, 0.0);
     for (Index i = x.rows * part / parts, end = x.rows * (part + 1) / parts; i < end; ++i) {
+      prefetch_row(x, i + 64);
       if (x.weight(i) > 0) own[labels[i]] += x.weight(i) * centres.distance(x, i, labels[i]);
     }
   });

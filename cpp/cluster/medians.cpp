@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "cluster/metric.hpp"
 #include "core/cancellation.hpp"
 #include "core/thread_pool.hpp"
 
@@ -68,13 +69,15 @@ void sparse_medians(const Samples& x, std::span<const Index> rows, double total,
 List<Index> open_columns(const PlainRows& x, std::span<const Index> rows, double half,
                          const double* guesses) {
   const Index d = x.cols;
-  const Scratch<double> below(d, 0.0), above(d, 0.0);
+  const Scratch<double> below(d + kLanes<double>, 0.0), above(d + kLanes<double>, 0.0);
   for (const Index i : rows) {
-    x.read(i, [&, weight = x.weight(i)](auto* row) {
-      for (Index c = 0; c < d; ++c) {
-        below[c] += row[c] < guesses[c] ? weight : 0;
-        above[c] += row[c] > guesses[c] ? weight : 0;
-      }
+    const Vec<double> weight(x.weight(i)), none(0);
+    x.read(i, [&](auto* row) {
+      for_each_widened(row, d, [&](Index c, Vec<double> entries, auto part) {
+        const Vec<double> guess = part.load(guesses + c);
+        store(&below[c], load(&below[c]) + select(entries < guess, weight, none));
+        store(&above[c], load(&above[c]) + select(entries > guess, weight, none));
+      });
     });
   }
   List<Index> open;

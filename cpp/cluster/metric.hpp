@@ -43,6 +43,14 @@ void shift_and_round(const From* from, const Frame& frame, Index n, To* to) {
   for (Index e = 0; e < n; ++e) to[e] = To((from[e] - origin[e]) * scale);
 }
 
+// Asks for the start of a dense row, or of the last if there is no such row.
+GRAMIAN_INLINE void prefetch_row(const PlainRows& x, Index i) {
+  if (x.is_sparse()) return;
+  const Index bytes = x.cols * item_size(x.dense.dtype);
+  const char* const row = static_cast<const char*>(x.dense.data) + std::min(i, x.rows - 1) * bytes;
+  prefetch(row), prefetch(row + std::min(bytes - 1, kCacheLine));
+}
+
 inline void require_finite(const Samples& x) {
   if (x.is_sparse() ? all_finite(x.values + x.starts[0], x.entries()) : is_finite(x.dense)) return;
   throw std::invalid_argument("Input X contains NaN or infinity.");

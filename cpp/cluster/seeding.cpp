@@ -76,6 +76,9 @@ class Seeder {
     x_.score(rows, pool_, count, scores);
     for (Index r = 0; r < kBatch; r += kLanes<float>) {
       const Floats floor = load(scores.to_origin() + r) * 0x1p-12f;
+      Floats least = floor;
+      for (Index j = 0; j < count; ++j) least = min(least, load(scores.to_centre(j) + r));
+      if (!xsimd::any(least < floor)) continue;
       for (Index j = 0; j < count; ++j) {
         float* const found = scores.to_centre(j) + r;
         for (unsigned open = lanes::bits(load(found) < floor); open; open &= open - 1) {

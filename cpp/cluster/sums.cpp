@@ -27,13 +27,16 @@ GRAMIAN_INLINE void ClusterSums::add(double* table, Index row, Index j, double s
     line[squares_] += weight * squares;
   } else {
     Vec<double> squares(0);
-    x_.read(row, [&](auto* from) GRAMIAN_INLINE_LAMBDA {
+    const auto add_row = [&](auto* from) GRAMIAN_INLINE_LAMBDA {
       for_each_widened(from, x_.cols, [&](Index c, Vec<double> given, auto lanes) {
         const Vec<double> entries = (given - lanes.load(frame_.origin.data() + c)) * scale;
         store(line + c, mul_add(entries, Vec<double>(weight), load(line + c)));
         squares = mul_add(entries, entries, squares);
       });
-    });
+    };
+    // Written out, since this must be inlined.
+    x_.dense.holds<float>() ? add_row(x_.dense.as<const float>().data + row * x_.cols)
+                            : add_row(x_.dense.as<const double>().data + row * x_.cols);
     store(line + squares_, mul_add(squares, Vec<double>(weight), load(line + squares_)));
   }
   line[totals_] += weight, line[totals_ + 1] += sign;
@@ -58,7 +61,7 @@ void ClusterSums::add_in_parts(Index items, Index rows,
 void ClusterSums::start(const Label* labels) {
   std::fill(table_.begin(), table_.end(), 0.0);
   add_in_parts(x_.rows, x_.rows, [&](double* table, Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) add(table, i, labels[i], 1);
+    for (Index i = begin; i < end; ++i) prefetch_row(x_, i + 64), add(table, i, labels[i], 1);
   });
   for (Index j = 0; j < clusters_; ++j) peaks_[2 * j] = weight(j), peaks_[2 * j + 1] = squares(j);
 }
@@ -71,10 +74,7 @@ void ClusterSums::apply(std::span<const List<Move>> moves, const Label* labels) 
   add_in_parts(std::ssize(moves), 4 * count, [&](double* table, Index begin, Index end) {
     for (const List<Move>& list : moves.subspan(begin, end - begin)) {
       for (Index m = 0, last = std::ssize(list) - 1; m <= last; ++m) {
-        if (!x_.is_sparse()) {
-          x_.read(list[std::min(m + 8, last)].row,
-                  [&](auto* row) { prefetch(row), prefetch(row + x_.cols - 1); });
-        }
+        prefetch_row(x_, list[std::min(m + 12, last)].row);
         add(table, list[m].row, list[m].from, -1);
         add(table, list[m].row, list[m].to, 1);
       }
