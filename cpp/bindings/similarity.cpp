@@ -1,6 +1,10 @@
 #include "bindings/similarity.hpp"
 
+#include "blas/copy.hpp"
 #include "similarity/columns.hpp"
+#include "similarity/conversion.hpp"
+#include "similarity/matrix.hpp"
+#include "similarity/system.hpp"
 
 namespace gramian::bindings {
 namespace {
@@ -21,13 +25,13 @@ py::object matrix(py::handle spec, py::handle x_object, py::handle y_object, boo
   const SampleArrays x(x_object, py::none());
   if (y_object.is_none()) {
     const Output out({}, {x.rows, x.rows}, precision(single));
-    run_released(effort(x, x), [&] { KernelColumns(kernel, x).fill_symmetric(x, out.first); });
+    run_released(effort(x, x), [&] { kernel_matrix(kernel, x, nullptr, out.first); });
     return out.result();
   }
   const SampleArrays y(y_object, py::none());
   require_same_columns(x, y);
   const Output out({}, {x.rows, y.rows}, precision(single));
-  run_released(effort(x, y), [&] { KernelColumns(kernel, y).fill(x, out.first); });
+  run_released(effort(x, y), [&] { kernel_matrix(kernel, x, &y, out.first); });
   return out.result();
 }
 
@@ -53,6 +57,31 @@ Doubles diagonal(py::handle spec, py::handle x_object) {
   return values;
 }
 
+py::object solve_system(Doubles k, const Doubles& ridge, const Doubles& y) {
+  const Index n = ridge.size();
+  require(n > 0 && k.ndim() == 2 && k.shape(0) == n && k.shape(1) == n && y.ndim() == 2 &&
+              y.shape(0) == n,
+          "The kernel matrix, the penalties and the targets do not fit each other.");
+  Doubles coef({n, y.shape(1)});
+  const Matrix<double> a = as_rows(k.mutable_data(), n, n),
+                       b = as_rows(coef.mutable_data(), n, y.shape(1));
+  copy(as_rows(y.data(), n, b.cols), b);
+  const Values penalties(ridge.data(), n);
+  bool is_sound = false;
+  run_released(double(a.size()), [&] { is_sound = solve_kernel_system(a, penalties, b); });
+  return is_sound ? py::object(coef) : py::none();
+}
+
+Doubles converted(int conversion, py::handle a_object) {
+  const SampleArrays a(a_object, py::none());
+  require(conversion >= 0 && conversion <= int(Conversion::from_distances), "Unknown conversion.");
+  require(!a.is_sparse() && a.rows == a.cols, "The matrix must be dense and square.");
+  Doubles result({a.rows, a.rows});
+  const Matrix<double> out = as_rows(result.mutable_data(), a.rows, a.rows);
+  run_released(double(out.size()), [&] { convert(Conversion(conversion), a.dense, out); });
+  return result;
+}
+
 }  // namespace
 
 Kernel kernel_from(py::handle spec) {
@@ -65,6 +94,7 @@ Kernel kernel_from(py::handle spec) {
 
 void bind_similarity(py::module_& module) {
   module.def("kernel_matrix", matrix).def("kernel_apply", apply).def("kernel_diagonal", diagonal);
+  module.def("solve_kernel_system", solve_system).def("convert_similarities", converted);
 }
 
 }  // namespace gramian::bindings

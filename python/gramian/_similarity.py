@@ -4,15 +4,17 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from gramian._algebra import product
 from gramian._arrays import Array
-from gramian._data import Features, as_matrix, shape_of, take_rows
+from gramian._data import Features, as_matrix, features, shape_of, take_rows
 from gramian._native import kernels
 
 # As in cpp/similarity/kernel.hpp.
@@ -34,6 +36,15 @@ KERNEL_NAMES = frozenset(
     {"linear", "polynomial", "poly", "sigmoid", "cosine", "rbf", "laplacian"}
     | {"chi2", "additive_chi2", "precomputed"}
 )
+# Of the parameters that `Similarity.of` reads.
+KERNEL_CONSTRAINTS: dict[str, Any] = {
+    "kernel": [StrOptions(set(KERNEL_NAMES)), callable],
+    "gamma": [Interval(Real, 0, None, closed="left"), None],
+    "degree": [Interval(Real, 0, None, closed="left")],
+    "coef0": [Interval(Real, None, None, closed="neither")],
+    "kernel_params": [dict, None],
+}
+OVERFLOW = "The kernel overflowed or is undefined. Scale X, or change gamma, degree or coef0."
 _BLOCK_ENTRIES = 1 << 22
 
 
@@ -60,7 +71,48 @@ def require_room(rows: int, cols: int, *, copies: float = 1) -> None:
         )
 
 
-def _dense(x: Features) -> Array:
+def require_square(x: Features) -> None:
+    rows, cols = shape_of(x)
+    if rows != cols:
+        require_finite(x)
+        raise ValueError(f"A precomputed kernel must be a square matrix, not {rows} x {cols}.")
+
+
+def require_finite(x: Features) -> None:
+    """For samples that no compiled kernel will read."""
+    _finite(x[0] if isinstance(x, tuple) else x, "Input X contains NaN or infinity.")
+
+
+def weighted_rows(x: Features, weights: Array | None) -> Array | None:
+    """Check the weights, and return the rows that have any, or None if all do."""
+    if weights is None:
+        return None
+    if not (weights.min() >= 0 and weights.max() < np.inf):
+        raise ValueError("Negative values, NaN and infinity are not allowed in sample_weight.")
+    if weights.all():
+        return None
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    require_finite(x)
+    return np.flatnonzero(weights)
+
+
+def linear_scores(x: Features, coef: Array) -> Array:
+    """Return ``x @ coef.T``. Under the linear kernel, this cancels less than a sum over samples."""
+    scores = kernels.predict(x, np.array(coef, np.float64, order="C"), np.zeros(len(coef)))
+    if scores is None:
+        raise ValueError(f"Coefficients of shape {coef.shape} do not fit X.")
+    return scores
+
+
+def new_samples(estimator: Any, X: Any) -> Features:
+    """Check the X of a `predict` or `transform`, of which a precomputed kernel may read little."""
+    if estimator.kernel == "precomputed":
+        require_finite(features(None, X, reset=True))
+    return features(estimator, X, reset=False)
+
+
+def dense(x: Features) -> Array:
     found: Array = as_matrix(x).toarray() if isinstance(x, tuple) else x
     return found
 
@@ -118,16 +170,21 @@ class Similarity:
     def matrix(self, x: Features, y: Features | None = None, *, single: bool = False) -> Array:
         """Return K(x, y), or K(x, x), as a new array in C order: float32 if `single`."""
         rows, cols = shape_of(x)
-        if self.is_precomputed and y is None and rows != cols:
-            raise ValueError(
-                f"A precomputed kernel must be a square matrix; this one is {rows} x {cols}."
-            )
+        if self.is_precomputed and y is None:
+            require_square(x)
         if not self.is_precomputed:
             cols = rows if y is None else shape_of(y)[0]
         require_room(rows, cols, copies=0.5 if single else 1)
         if self.spec:
             return kernels.kernel_matrix(self.spec, x, y, single)
         return np.array(self._values(x, y), np.float32 if single else np.float64, order="C")
+
+    def among(self, x: Features, rows: Array) -> Array:
+        """Return the kernel matrix of some rows of the training data, checked for overflow."""
+        if not self.is_precomputed:
+            return _finite(self.matrix(take_rows(x, rows)), OVERFLOW)
+        require_square(x)
+        return self.matrix(dense(take_rows(x, rows)).take(rows, axis=1))
 
     def apply(self, x: Features, y: Features, coef: Array, *, single: bool = False) -> Array:
         """Return K(x, y) @ coef, for a vector or a matrix, without holding all of K."""
@@ -145,6 +202,14 @@ class Similarity:
                 found[top : top + step] = product(block, columns)
         return found[:, 0] if coef.ndim == 1 else found
 
+    def apply_to_subset(
+        self, x: Features, samples: Any, rows: Array, coef: Array, *, single: bool = False
+    ) -> Array:
+        """`apply` for a model that keeps some training `samples`, and the `rows` that they were."""
+        if self.is_precomputed:
+            x = features(None, as_matrix(x)[:, rows], reset=True)
+        return self.apply(x, features(None, samples, reset=True), coef, single=single)
+
     def diagonal(self, x: Features) -> Array:
         """Return k(x, x) for each sample. A precomputed `x` must be the square training matrix."""
         if self.spec:
@@ -158,7 +223,7 @@ class Similarity:
     def _values(self, x: Features, y: Features | None) -> Array:
         """Return the float64 values of a kernel that is not compiled. They may be the user's."""
         if self.is_precomputed:
-            return _finite(np.asarray(_dense(x), np.float64), "Input X contains NaN or infinity.")
+            return _finite(np.asarray(dense(x), np.float64), "Input X contains NaN or infinity.")
         left = as_matrix(x)
         right = left if y is None else as_matrix(y)
         if self._takes_matrices and callable(self._kernel):

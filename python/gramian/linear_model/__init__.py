@@ -5,6 +5,9 @@ from gramian.linear_model._elastic_net import ElasticNet as ElasticNet
 from gramian.linear_model._elastic_net import Lasso as Lasso
 from gramian.linear_model._elastic_net_cv import ElasticNetCV as ElasticNetCV
 from gramian.linear_model._elastic_net_cv import LassoCV as LassoCV
+from gramian.linear_model._kernel_logistic import (
+    KernelLogisticRegression as KernelLogisticRegression,
+)
 from gramian.linear_model._least_squares import LinearRegression as LinearRegression
 from gramian.linear_model._logistic import LogisticRegression as LogisticRegression
 from gramian.linear_model._logistic_cv import LogisticRegressionCV as LogisticRegressionCV
@@ -21,6 +24,7 @@ from gramian.linear_model._sgd_regressor import SGDRegressor as SGDRegressor
 OWN: tuple[str, ...] = (
     "ElasticNet",
     "ElasticNetCV",
+    "KernelLogisticRegression",
     "Lasso",
     "LassoCV",
     "LinearRegression",

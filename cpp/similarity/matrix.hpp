@@ -1,0 +1,12 @@
+// A whole kernel matrix in one call, by whichever route suits the samples.
+#pragma once
+
+#include "data/samples.hpp"
+#include "similarity/kernel.hpp"
+
+namespace gramian {
+
+// out = K(X, Y), or with a null `y` K(X, X), exactly symmetric. `out` is row-major.
+void kernel_matrix(const Kernel& kernel, const Samples& x, const Samples* y, AnyMatrix out);
+
+}  // namespace gramian
