@@ -1,4 +1,6 @@
 // Reading graphs, and cutting them.
+#include "graph/partition.hpp"
+
 #include <numeric>
 
 #include "bindings/graph.hpp"
@@ -32,6 +34,27 @@ py::tuple compress_graph(const Doubles& matrix) {
   return py::make_tuple(weights, targets, starts);
 }
 
+Nodes partition_graph(const py::tuple& parts, int objective, Index count, std::uint64_t seed) {
+  const GraphArrays a(parts);
+  require(count > 0 && count <= a.size, "Each part needs a node.");
+  const auto is_positive = [](double weight) { return weight > 0 && weight < 1e100; };
+  require(std::all_of(a.weights, a.weights + a.entries(), is_positive),
+          "A weight is out of range.");
+  Nodes labels(a.size);
+  Node* const found = labels.mutable_data();
+  run_released(kLong, [&] { partition(a, Objective(objective), count, seed, found); });
+  return labels;
+}
+
+double score_cut(const py::tuple& parts, int objective, Index count, const Indices& labels) {
+  const GraphArrays a(parts);
+  require(labels.size() == a.size, "Each node needs a label.");
+  const Index* const given = SampleArrays::indices(labels, count).data();
+  double value = 0;
+  run_released(a.work(), [&] { value = cut_value(a, Objective(objective), count, given); });
+  return value;
+}
+
 }  // namespace
 
 GraphArrays::GraphArrays(const py::tuple& parts)
@@ -47,6 +70,7 @@ GraphArrays::GraphArrays(const py::tuple& parts)
 
 void bind_partition(py::module_& module) {
   module.def("inspect_graph", inspect_graph).def("compress_graph", compress_graph);
+  module.def("partition_graph", partition_graph).def("cut_value", score_cut);
 }
 
 }  // namespace gramian::bindings

@@ -24,6 +24,17 @@ std::uint64_t fingerprint(std::uint64_t i, std::uint64_t j, std::uint64_t weight
   return random_bits(ends + (weight ^ weight >> 29) * 0xd6e8feb86659fd93);
 }
 
+// Most directed graphs give themselves away at a few edges.
+bool may_be_symmetric(const Adjacency& a) {
+  for (Index k = 0; k < 16; ++k) {
+    const Index i = Index(random_bits(k) % std::uint64_t(a.size));
+    if (a.edges(i).size() == 0) continue;
+    const auto [begin, end] = a.edges(a.targets[a.starts[i]]);
+    if (std::find(a.targets + begin, a.targets + end, i) == a.targets + end) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void for_node_ranges(const Adjacency& a, FunctionRef<void(Range)> task) {
@@ -51,29 +62,34 @@ void require_sound(const Adjacency& a, Index capacity) {
 
 // Symmetry needs no transpose: the fingerprints of the edges above the diagonal cancel those below.
 Inspection inspect(const Adjacency& a) {
-  Inspection found;
+  Inspection found{.is_symmetric = may_be_symmetric(a)};
   std::uint64_t imbalance = 0, largest = 0;
   std::mutex merging;
   for_node_ranges(a, [&](Range nodes) {
+    const Index first = a.starts[nodes.begin], last = a.starts[nodes.end];
     // As integers, the bits of positive numbers keep their order, and all others lie above them.
+    const auto bits = [&](Index e) { return std::bit_cast<std::uint64_t>(a.weights[e]); };
     std::uint64_t balance = 0, most = 0, least = 1;
-    int falls = 0;
+    for (Index e = first; e < last; ++e)
+      most = std::max(most, bits(e)), least = std::min(least, bits(e) << 1);
+    // Targets may fall only where a row begins.
+    std::int32_t falls = 0;
+    for (Index e = first + 1; e < last; ++e) falls += a.targets[e] <= a.targets[e - 1];
     for (Index i = nodes.begin; i < nodes.end; ++i) {
-      Node last = -1;
-      for (Index e = a.starts[i], end = a.starts[i + 1]; e < end; ++e) {
-        const Node j = a.targets[e];
-        const auto bits = std::bit_cast<std::uint64_t>(a.weights[e]);
-        most = std::max(most, bits), least = std::min(least, bits << 1);
-        falls |= j <= last, last = j;
-        balance += std::uint64_t((j > i) - (j < i)) * fingerprint(i, j, bits);
+      const auto [begin, end] = a.edges(i);
+      if (first < begin && begin < end) falls -= a.targets[begin] <= a.targets[begin - 1];
+      if (!found.is_symmetric) continue;
+      for (Index e = begin; e < end; ++e) {
+        const Index j = a.targets[e];
+        balance += std::uint64_t((j > i) - (j < i)) * fingerprint(i, j, bits(e));
       }
     }
     const std::lock_guard lock(merging);
     imbalance += balance, largest = std::max(largest, most);
-    found.is_canonical &= least > 0 && !falls;
+    found.is_canonical &= least > 0 && falls == 0;
   });
   found.is_admissible = largest <= std::bit_cast<std::uint64_t>(std::numeric_limits<double>::max());
-  found.is_symmetric = imbalance == 0;
+  found.is_symmetric &= imbalance == 0;
   found.largest = std::bit_cast<double>(largest);
   return found;
 }

@@ -49,7 +49,11 @@ class Graph:
             return self, 1.0
         unit = math.ldexp(1, math.frexp(self.largest)[1] - 1)
         weights = np.maximum(self.parts[0] / unit, np.finfo(float).tiny)
-        return replace(self, parts=(weights, *self.parts[1:]), largest=self.largest / unit), unit
+        return self.with_weights(weights), unit
+
+    def with_weights(self, weights: Array) -> Self:
+        """Put other weights on the edges. They must be as symmetric as the old ones."""
+        return replace(self, parts=(weights, *self.parts[1:]), largest=weights.max(initial=0))
 
     def subgraph(self, nodes: Array) -> Self:
         """Keep the edges among `nodes`, which must rise."""
