@@ -76,7 +76,7 @@ class Alternation {
 
       const bool has_risen = objective > std::exchange(last, objective);
       has_risen ? momentum.shrink() : momentum.grow();
-      const double share = has_risen || t == 0 ? 0 : momentum.share;
+      const double share = has_risen || t == 0 || is_plain_newton() ? 0 : momentum.share;
       w_.carry_on(share, kept);
       if (moves_v_) v_.carry_on(share, kept);
       if (progress.tolerance == 0) continue;
@@ -97,6 +97,8 @@ class Alternation {
  private:
   bool has_gram() const { return model_.beta == 2 && survey_.missing == 0; }
   bool is_multiplicative() const { return model_.solver == Solver::multiplicative; }
+  // With V fixed, second-order steps end too soon to gain by extrapolation or need a long window.
+  bool is_plain_newton() const { return !moves_v_ && !is_multiplicative(); }
   static bool is_penalized(Shrinkage penalty) { return penalty.l1 > 0 || penalty.l2 > 0; }
 
   bool compresses(const Samples& x) const {
@@ -146,14 +148,15 @@ class Alternation {
   // An exact fit always gains in proportion, so a very small objective counts as a little larger.
   bool has_settled(const Progress& progress) const {
     const double tolerance = progress.tolerance;
-    if (progress.iterations() <= kWindow) return false;
-    const auto [low, high] = std::ranges::minmax(Values(progress.history).last(kWindow + 1));
+    const Index window = is_plain_newton() ? 1 : kWindow;
+    if (progress.iterations() <= window) return false;
+    const auto [low, high] = std::ranges::minmax(Values(progress.history).last(window + 1));
     const double typical = double(survey_.positive) * std::pow(survey_.typical, model_.beta);
     const double whole = std::pow(survey_.largest, model_.beta - 1) * survey_.sum;
     const double rounding = (model_.beta == 2 ? 1e-28 : 1e-15) * whole;
     const double horizon = model_.beta == 2 && !is_multiplicative() ? 100 : 5;
     const double enough = tolerance * (low + tolerance * tolerance * typical) / horizon;
-    return (high - low) / kWindow <= enough + rounding;
+    return (high - low) / double(window) <= enough + rounding;
   }
 
   const Survey& survey_;
@@ -181,6 +184,11 @@ double fit(const Samples& x, const Survey& survey, const Model& model, Matrix<do
 
 void transform(const Samples& x, const Survey& survey, const Model& model, Matrix<double> w,
                ConstMatrix<double> v, Progress& progress) {
+  if (model.solver == Solver::multiplicative && (model.beta == 1 || model.beta == 2)) {
+    Model quicker = model;  // to the same minimum, which multiplicative steps only creep towards
+    quicker.solver = Solver::coordinates;
+    return transform(x, survey, quicker, w, v, progress);
+  }
   Factor other(v.rows, v.cols);
   copy<double>(v, other);
   const double total = sum_abs(other.data, other.rows * other.row_stride);
@@ -196,8 +204,7 @@ void transform(const Samples& x, const Survey& survey, const Model& model, Matri
     Progress rough{0.1, 1};
     transform(x, survey, kSquares, w, v, rough);
   } else {
-    const bool is_linear = model.beta == 2 && model.solver != Solver::multiplicative;
-    fill(w, is_linear ? 0 : survey.sum / double(x.rows) / total);
+    fill(w, model.beta == 2 ? 0 : survey.sum / double(x.rows) / total);
   }
   Alternation alternation(x, survey, model, w, v, false);
   alternation.iterate(progress);

@@ -136,7 +136,7 @@ def test_transform_is_nonnegative_least_squares(rng, spread, count):
 def test_transform_minimizes_the_i_divergence(rng, solver):
     x = counts(rng)
     model = NMF(3, solver=solver, beta_loss=1).fit(x[:30])
-    assert_stationary(x[30:], model.transform(x[30:]), model.components_, 1, solver)
+    assert_stationary(x[30:], model.transform(x[30:]), model.components_, 1, "cd")
 
 
 @pytest.mark.parametrize("count", [2, 9])
