@@ -28,7 +28,11 @@ struct KernelColumns::Blocking {
 KernelColumns::KernelColumns(const Kernel& kernel, const Selection& y)
     : kernel_(kernel), size_(y.size()), depth_(double(y.x.cols)) {
   const double density = double(y.x.entries()) / double(y.x.rows) / depth_;
-  if (const double share = kSparseTermCost * density * density; share < 1) {
+  const double share = kSparseTermCost * density * density;
+  // Products with strips skip zeros too, so they win down to a lower density, if the strips fit.
+  const bool suits_strips =
+      kernel.measure() != Measure::magnitudes && density > 0.05 && double(size_) * depth_ < 0x1p25;
+  if (share < 1 && !suits_strips) {
     depth_ = std::max(depth_ * share, 4 * depth_ * density);
     sparse_.emplace(kernel, y);
   } else {

@@ -82,7 +82,79 @@ void sum_terms(ConstMatrix<double> x, const double* strips, Matrix<double> out) 
   }
 }
 
+// How many entries are not zero, or 0 if too many for a list of them to pay.
+Index count_if_few(ConstMatrix<double> x) {
+  Index count = 0;
+  for (Index i = 0; i < x.rows && count <= x.size() / 3; ++i) {
+    count += Index(fold_sum<double>(x.cols, [&](V sum, Index j, auto lanes) {
+      return sum + select(lanes.load(x.at(i, j)) != 0.0, V(1), V(0));
+    }));
+  }
+  return count <= x.size() / 3 ? count : 0;
+}
+
+// The products of `sum_terms`, to the bit, against `Strips` strips and without the zeros of x.
+template <int Strips>
+void sum_listed(const DenseSide::Band& x, const double* y, Matrix<double> out) {
+  const Index slices = ceil_div(x.rows.cols, kDepth), pitch = x.rows.cols * kWidth;
+  const Index* const places = x.places.data();
+  const double* const values = x.values.data();
+  for (Index slice = 0; slice < slices; ++slice) {
+    for (Index i = 0; i < out.rows; ++i) {
+      V sums[Strips * kTileVectors];
+      const auto for_each = [](const auto& body)
+                                GRAMIAN_INLINE_LAMBDA { repeat<Strips * kTileVectors>(body); };
+      for_each([&](int v) GRAMIAN_INLINE_LAMBDA { sums[v] = V(0); });
+      for (Index e = x.starts[i * slices + slice], end = x.starts[i * slices + slice + 1]; e < end;
+           ++e) {
+        for_each([&](int v) GRAMIAN_INLINE_LAMBDA {
+          const double* const from = y + places[e] + v / kTileVectors * pitch;
+          sums[v] = mul_add(V(values[e]), load(from + v % kTileVectors * kStep), sums[v]);
+        });
+      }
+      for_each([&](int v) GRAMIAN_INLINE_LAMBDA {
+        double* const to = out.data + i * out.row_stride + v * kStep;
+        store(to, slice > 0 ? load(to) + sums[v] : sums[v]);
+      });
+    }
+  }
+}
+
+void sum_products(const DenseSide::Band& x, const double* strips, Matrix<double> out) {
+  if (x.places.empty()) return sum_terms<Measure::product>(x.rows, strips, out);
+  for (Index j = 0; j < out.cols; j += 2 * kWidth) {
+    const auto run = j + kWidth < out.cols ? sum_listed<2> : sum_listed<1>;
+    run(x, strips + j * x.rows.cols, out.cols_from(j));
+  }
+}
+
 }  // namespace
+
+DenseSide::Band::Band(const DenseSide& side, const Selection& x)
+    : DenseBand(side.kernel_, x, side.origin_),
+      places([&] {
+        const bool may_pay = side.uses_products() && rows.cols > kDirectDepth &&
+                             std::ssize(side.sizes_) > 2 * kWidth;
+        const Index count = may_pay ? count_if_few(rows) : 0;
+        return count + (count > 0);  // the list is written one place ahead
+      }()),
+      values(std::ssize(places)),
+      starts(rows.rows * ceil_div(rows.cols, kDepth) + 1) {
+  Index* start = starts.data();
+  Index end = *start = 0;
+  for (Index i = 0; i < rows.rows && !places.empty(); ++i) {
+    const double* const row = rows.at(i, 0);
+    for (Index first = 0; first < rows.cols; first += kDepth, *++start = end) {
+      for_each_vector<double>(first, std::min(first + kDepth, rows.cols), [&](Index j, auto lanes) {
+        if (none(lanes.load(row + j) != 0.0)) return;
+        for (Index k = j, last = std::min(j + kStep, rows.cols); k < last; ++k) {
+          places[end] = k * kWidth, values[end] = row[k];
+          end += row[k] != 0;
+        }
+      });
+    }
+  }
+}
 
 DenseSide::DenseSide(const Kernel& kernel, const Selection& y)
     : kernel_(kernel),
@@ -95,7 +167,7 @@ DenseSide::DenseSide(const Kernel& kernel, const Selection& y)
   const Index step = kWidth * std::max<Index>(1, y.size() / kWidth / 32);
   parallel_ranges(y.size(), step, work, [&](Index begin, Index end) {
     for (Index j = begin; j < end; j += kWidth) {
-      const DenseBand part = band(y.part({j, std::min(j + kWidth, end)}));
+      const DenseBand part(kernel, y.part({j, std::min(j + kWidth, end)}), origin_);
       if (part.rows.rows < kWidth) fill(strip(j), 0);
       copy(part.rows.transposed(), strip(j).left(part.rows.rows));
       std::ranges::copy(part.sizes, sizes_.data() + j);
@@ -107,14 +179,18 @@ Matrix<double> DenseSide::strip(Index first) const {
   return as_rows(strips_.data() + first * depth_, depth_, kWidth);
 }
 
-void DenseSide::measure(const DenseBand& x, Index first, Matrix<double> out) const {
+bool DenseSide::uses_products() const {
+  if (kernel_.measure() != Measure::squares) return kernel_.measure() == Measure::product;
+  // Under a cosine, only the sizes tell that a row of zeros is unlike every other.
+  return depth_ > kDirectDepth || kernel_.has_unit_rows();
+}
+
+void DenseSide::measure(const Band& x, Index first, Matrix<double> out) const {
   const double* const strips = strip(first).data;
   const Measure kind = kernel_.measure();
   if (kind == Measure::magnitudes) return sum_terms<Measure::magnitudes>(x.rows, strips, out);
-  // Under a cosine, only the sizes tell that a row of zeros is unlike every other.
-  if (kind == Measure::squares && depth_ <= kDirectDepth && !kernel_.has_unit_rows())
-    return sum_terms<Measure::squares>(x.rows, strips, out);
-  sum_terms<Measure::product>(x.rows, strips, out);
+  if (!uses_products()) return sum_terms<Measure::squares>(x.rows, strips, out);
+  sum_products(x, strips, out);
   if (kind == Measure::squares) expand(x, first, out);
 }
 

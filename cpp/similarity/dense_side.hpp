@@ -7,14 +7,24 @@ namespace gramian {
 
 class DenseSide {
  public:
+  // Rows that are mostly zeros also list their other entries, since products need only those.
+  struct Band : DenseBand {
+    Band(const DenseSide& side, const Selection& x);
+
+    Scratch<Index> places;  // of those entries in a strip; empty without such lists
+    Scratch<double> values;
+    Scratch<Index> starts;  // of each row's share of each slice of the columns
+  };
+
   DenseSide(const Kernel& kernel, const Selection& y);
 
-  DenseBand band(const Selection& x) const { return {kernel_, x, origin_}; }
+  Band band(const Selection& x) const { return {*this, x}; }
   // Writes the measures of a band against `out.cols` samples from `first` on. That is a multiple of
   // the tile's width, and the rows of `out` have room up to the next one.
-  void measure(const DenseBand& x, Index first, Matrix<double> out) const;
+  void measure(const Band& x, Index first, Matrix<double> out) const;
 
  private:
+  bool uses_products() const;
   Matrix<double> strip(Index first) const;
   void expand(const DenseBand& x, Index first, Matrix<double> out) const;
 

@@ -43,7 +43,14 @@ def held(x, is_sparse):
 @pytest.mark.parametrize("name", sorted(KINDS.keys() - {"poly"}))
 @pytest.mark.parametrize(
     ("m", "n", "cols", "density"),
-    [(1, 30, 1, 1), (19, 53, 5, 1), (42, 27, 70, 1), (5, 9, 600, 1), (35, 41, 90, 0.1)],
+    [
+        (1, 30, 1, 1),
+        (19, 53, 5, 1),
+        (42, 27, 70, 1),
+        (5, 9, 600, 1),
+        (35, 41, 90, 0.04),
+        (9, 70, 530, 0.2),
+    ],
 )
 def test_every_operation_follows_the_definition(name, m, n, cols, density):
     x, y = samples(m, cols, density, 0), samples(n, cols, density, 1)
@@ -65,7 +72,9 @@ def test_every_operation_follows_the_definition(name, m, n, cols, density):
         assert_array_equal(kernel.matrix(b, single=True), square.astype("f4"))
 
 
-@pytest.mark.parametrize(("rows", "cols", "density"), [(900, 3, 1), (900, 40, 1), (900, 600, 0.05)])
+@pytest.mark.parametrize(
+    ("rows", "cols", "density"), [(900, 3, 1), (900, 40, 1), (900, 600, 0.04), (500, 600, 0.33)]
+)
 def test_an_entry_does_not_depend_on_the_call(rows, cols, density):
     x = samples(rows, cols, density, 0)
     kernel, y = Similarity("rbf", cols), held(x, density < 1)
