@@ -20,6 +20,7 @@ _LEAST_COLUMNS, _LEAST_WORK = 24, 2e7
 _SPARE_ROWS = 8
 # A reflection mixes the columns, so one that is much smaller than the others would lose digits.
 _LEAST_COLUMN_SHARE = 1e-8
+_ALIKE = 1e-3
 # What is left of data of exactly low rank, in norm: its own rounding, or that of the reflection.
 _ROUNDING_IN_SINGLE, _ROUNDING = 2.0**-24, 2.0**-48
 
@@ -50,12 +51,17 @@ def reflected_scatter(x: Features, count: int, trust: float) -> Reflected | None
     if not 1e-100 < np.abs(sample).max() < 1e100:
         return None
     shifts = sample.mean(0)
-    basis = _dominant_basis(sample[1:] - shifts, most, trust)
-    if basis is None:
+    z = sample[1:] - shifts
+    if (basis := _dominant_basis(z, most, trust)) is None:
+        return None
+    sizes = np.square(z).sum(0)
+    if not sizes.min() > _LEAST_COLUMN_SHARE * sizes.max():
         return None
 
     mirror = _mirror(basis)
-    rounding = _ROUNDING_IN_SINGLE if x.dtype == np.float32 else _ROUNDING
+    # A small column can hold real detail that lies below the rounding of the large ones.
+    is_coarse = x.dtype == np.float32 and sizes.min() > _ALIKE * sizes.max()
+    rounding = _ROUNDING_IN_SINGLE if is_coarse else _ROUNDING
     gram, sums = kernels.reflected_scatter(x, shifts, mirror, rounding)
     floors = gram.diagonal().copy()
     if not floors.max() < 1e280:  # the plain pass will name the cause
@@ -73,8 +79,8 @@ def _dominant_basis(z: Array, most: int, trust: float) -> Array | None:
         kernels.cholesky(lowered, False, 0, raise_first)
     except LinAlgError:
         squares, left = leading_pairs(gram)
-        rank, sizes = int(np.count_nonzero(squares > trust * squares[0])), np.square(z).sum(0)
-        if 0 < rank <= most and sizes.min() > _LEAST_COLUMN_SHARE * sizes.max():
+        rank = int(np.count_nonzero(squares > trust * squares[0]))
+        if 0 < rank <= most:
             return orthonormal(product(z.T, left[:, :rank]))
     return None
 
