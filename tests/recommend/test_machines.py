@@ -210,3 +210,18 @@ def test_trouble_is_named_and_changes_nothing():
 def test_verbose_shows_progress(capsys):
     Regressor(verbose=True).fit(*planted(Regressor))
     assert "objective" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("unit", [1e-300, 100.5, 1e306])
+def test_the_scale_of_weights_that_are_not_counts_changes_nothing(unit):
+    x, y = planted(Regressor)
+    weights = np.linspace(0.5, 1.5, len(y))
+    expected = Regressor().fit(x, y, weights).predict(x)
+    assert_allclose(Regressor().fit(x, y, weights * unit).predict(x), expected, atol=1e-8)
+
+
+def test_a_generator_seeds_the_factors():
+    x, y = planted(Regressor)
+    a, b, c = (Regressor(random_state=np.random.default_rng(s)).fit(x, y) for s in (0, 0, 1))
+    assert_array_equal(a.factors_, b.factors_)
+    assert (a.factors_ != c.factors_).any()

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,6 +22,15 @@ from gramian._data import (
 from gramian._estimator import Estimator, fitting
 from gramian._native import kernels
 from gramian._progress import heed, progress_if
+from gramian.iterative._settings import seed_from
+
+
+def _as_counts(weights: Array | None) -> Array | None:
+    """Whole numbers count rows. Other weights are relative, and must not pass for more evidence."""
+    if weights is None or not 0 <= weights.min() <= (largest := weights.max()) < np.inf:
+        return weights  # The kernel names the fault.
+    are_counts = largest < 2**53 and (weights == np.rint(weights)).all()
+    return weights if are_counts else weights / largest  # The kernel raises their mean to 1.
 
 
 class _Machine(Estimator):
@@ -30,7 +38,7 @@ class _Machine(Estimator):
         "n_factors": [Interval(Integral, 0, None, closed="left")],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "tol": [Interval(Real, 0, None, closed="left")],
-        "random_state": ["random_state"],
+        "random_state": ["random_state", np.random.Generator],
         "verbose": ["verbose"],
     }
     intercept_: Any
@@ -52,9 +60,8 @@ class _Machine(Estimator):
 
     def _fit(self, x: Features, targets: Array, weights: Array | None, is_logistic: bool) -> None:
         """Fit a machine to each row of `targets`."""
-        name, state = type(self).__name__, self.random_state
-        seed = 0 if state is None else check_random_state(state).randint(2**31 - 1)
-        settings = self.n_factors, seed, self.tol, self.max_iter
+        name, weights = type(self).__name__, _as_counts(weights)
+        settings = self.n_factors, seed_from(self.random_state) >> 1, self.tol, self.max_iter
         with progress_if(self.verbose, name) as advance:
             found = kernels.fit_machines(x, targets, weights, is_logistic, *settings, advance)
         self.offset_, self.intercept_, self.coef_, self.factors_, reports = found
@@ -88,7 +95,7 @@ class FactorizationMachineRegressor(RegressorMixin, _Machine):  # type: ignore[m
         The most sweeps over the columns.
     tol : float, default 1e-4
         Stop when a sweep gains less than this in log evidence per sample.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Draws the first factors. The default is a fixed seed.
     verbose : bool, default False
         Show a progress bar.
@@ -113,7 +120,7 @@ class FactorizationMachineRegressor(RegressorMixin, _Machine):  # type: ignore[m
 
     @fitting
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to dense or sparse X. A weight counts as that many repeats of its row."""
+        """Fit to dense or sparse X. Whole weights count repeats, and others are relative."""
         x = features(self, X, reset=True)
         rows = shape_of(x)[0]
         targets = numeric_targets(self, y, rows)[None]
@@ -158,7 +165,7 @@ class FactorizationMachineClassifier(ClassifierMixin, _Machine):  # type: ignore
 
     @fitting
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to dense or sparse X. A weight counts as that many repeats of its row."""
+        """Fit to dense or sparse X. Whole weights count repeats, and others are relative."""
         x = features(self, X, reset=True)
         rows = shape_of(x)[0]
         self.classes_, labels = class_labels(self, y, rows)
