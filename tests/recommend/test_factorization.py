@@ -110,3 +110,44 @@ def test_a_tenth_of_movielens(data_dir, rng):
     held = rng.random(len(y)) < 0.1
     model = MatrixFactorization().fit(pairs[~held], y[~held])
     assert root_mean_squared_error(y[held], model.predict(pairs[held])) < 0.86
+
+
+@pytest.mark.parametrize("size", [2, 3, 10, 1e4])
+def test_large_biases_do_not_hide_the_factors(rng, size):
+    pairs, y = planted(rng, noise=0.1)
+    y += size * (np.sin(pairs[:, 0]) + np.cos(3 * pairs[:, 1]))
+    model = MatrixFactorization(8).fit(pairs[:1500], y[:1500])
+    assert root_mean_squared_error(y[1500:], model.predict(pairs[1500:])) < 0.16
+
+
+def test_a_strong_factor_does_not_hide_weak_ones(rng):
+    pairs, y = planted(rng, noise=0.1)
+    y += 1e3 * np.sin(pairs[:, 0]) * np.cos(3 * pairs[:, 1])
+    model = MatrixFactorization(8).fit(pairs[:1500], y[:1500])
+    assert root_mean_squared_error(y[1500:], model.predict(pairs[1500:])) < 0.2
+
+
+def test_only_an_automatic_bias_penalty_falls(rng):
+    pairs = planted(rng)[0]
+    y = np.sin(pairs[:, 0]) + np.cos(3 * pairs[:, 1])
+    model = MatrixFactorization(2).fit(pairs[:1000], y[:1000])
+    np.testing.assert_allclose(model.predict(pairs), y, atol=1e-4)
+    assert MatrixFactorization(2, bias_alpha=3).fit(pairs, y).bias_alpha_ == 3
+
+
+@pytest.mark.parametrize(("weight", "unit"), [(1e-300, 1), (1e300, 1), (1, 1e200), (1, 1e-200)])
+def test_old_and_new_users_survive_any_scale(rng, weight, unit):
+    pairs, y = planted(rng, noise=0.1)
+    plain = MatrixFactorization(3).fit(pairs, y)
+    scaled = MatrixFactorization(3).fit(pairs, y * unit, weight)
+    new = plain.for_users(pairs, y), scaled.for_users(pairs, y * unit, weight)
+    for a, b in [(plain, scaled), new]:
+        np.testing.assert_allclose(b.predict(pairs) / unit, a.predict(pairs), atol=1e-6)
+
+
+def test_one_class_and_masked_ratings_are_refused(rng):
+    pairs, y = planted(rng)
+    with pytest.raises(ValueError, match="n_negatives"):
+        MatrixFactorization(loss="logistic").fit(pairs, np.ones(len(y)))
+    with pytest.raises(ValueError, match="masked"):
+        MatrixFactorization().fit(pairs, np.ma.masked_array(y, y > 1))

@@ -146,3 +146,26 @@ def test_what_is_not_pairs_is_refused(x):
 def test_unhashable_ids_are_refused():
     with pytest.raises(TypeError, match="user ids must be hashable"):
         numbered([[1], [2]], "user")
+
+
+@pytest.mark.parametrize("kind", ["M8", "m8"])
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_times_are_the_same_ids_in_any_unit(kind, unit):
+    times = np.array([5, 9], f"{kind}[s]")
+    known = Directory(numbered(times.astype(f"{kind}[{unit}]"), "user").ids, "user")
+    for given in (times, list(times), times.tolist(), pd.Series(times).tolist(), pd.Series(times)):
+        assert known.find(given).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]"])
+def test_nanoseconds_stay_apart_and_stay_times(dtype):
+    times = np.array([1, 2, 1000], dtype)
+    known = Directory(numbered(times, "user").ids, "user")
+    assert known.ids.dtype == object
+    assert sorted(known.find(times)) == [0, 1, 2]
+
+
+def test_a_frame_is_not_a_column_of_ids():
+    for frame in (pd.DataFrame({"user": [1, 2]}), pl.DataFrame({"user": [1, 2]})):
+        with pytest.raises(ValueError, match="one axis"):
+            Directory(np.arange(3), "user").find_any(frame)

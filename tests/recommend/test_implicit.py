@@ -90,3 +90,36 @@ def test_precision_on_lastfm(data_dir, rng):
         pairs, y = np.column_stack([file["user"], file["item"]]), file["rating"]
     held = rng.random(len(y)) < 0.2
     assert ImplicitALS().fit(pairs[~held], y[~held]).score(pairs[held]) > 0.2
+
+
+def test_nothing_is_similar_to_an_item_that_nobody_chose(counts):
+    counts[:, 4] = 0
+    model = ImplicitALS(3).fit(scipy.sparse.csr_array(counts))
+    assert not model.item_factors_[4].any()
+    assert not len(model.similar_items(4))
+    assert model.similar_items([3, 4], 2).mask.tolist() == [[False] * 2, [True] * 2]
+
+
+def test_spare_factors_without_a_penalty_stay_finite():
+    pairs = np.argwhere(np.ones((5, 4)))
+    model = ImplicitALS(alpha=0).fit(pairs)
+    np.testing.assert_allclose(model.for_users(pairs).predict(pairs), 1, atol=1e-3)
+    np.testing.assert_allclose(model.predict(pairs), 1, atol=1e-3)
+
+
+def test_new_users_follow_assigned_item_factors(counts, rng):
+    pairs = np.argwhere(counts)
+    model = ImplicitALS(3).fit(pairs)
+    expected = model.for_users(pairs).predict(pairs)
+    model.item_factors_ = model.item_factors_ @ np.linalg.qr(rng.normal(size=(3, 3))).Q
+    np.testing.assert_allclose(model.for_users(pairs).predict(pairs), expected, atol=1e-8)
+
+
+def test_misread_input_is_named(counts):
+    pairs = np.argwhere(counts)
+    with pytest.raises(ValueError, match="columns of a sparse X"):
+        ImplicitALS(2).fit(pairs.astype(str)).for_users(scipy.sparse.csr_array(counts))
+    with pytest.raises(ValueError, match="argwhere"):
+        ImplicitALS(2).fit(counts)
+    with pytest.raises(ValueError, match="rounds to zero"):
+        ImplicitALS(2).fit(pairs, np.full(len(pairs), 1e-200), 1e-200)

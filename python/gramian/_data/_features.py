@@ -61,16 +61,20 @@ def _compressed_rows(x: Any) -> Features:
     return x.data, x.indices, x.indptr, x.shape[1]
 
 
-def features(estimator: Any, x: Any, *, reset: bool) -> Features:
-    """Check X. With `reset`, record its columns on the estimator; without, compare them.
-
-    `estimator` is None for a plain function.
-    """
+def require_kernels() -> None:
     if _native.instruction_set == "none":
         raise RuntimeError(
             "Gramian's models need its compiled module. "
             "To build it, run `pip install .` in Gramian's source folder."
         )
+
+
+def features(estimator: Any, x: Any, *, reset: bool) -> Features:
+    """Check X. With `reset`, record its columns on the estimator; without, compare them.
+
+    `estimator` is None for a plain function.
+    """
+    require_kernels()
     known = {} if estimator is None else vars(estimator)
     is_plain = _is_clean(x) and "feature_names_in_" not in known
     if is_plain and reset:

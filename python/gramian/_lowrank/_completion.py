@@ -20,7 +20,7 @@ def complete(
     loss: str = "squared",
     solver: str = "als",
     alpha: float | None = None,
-    bias_alpha: float = 3.0,
+    bias_alpha: float | None = 3.0,
     seed: int = 0,
 ) -> Model:
     """Minimize the objective in `_problem`, for at least one entry.
@@ -28,21 +28,27 @@ def complete(
     The loss is "squared", or with values of -1 and 1 "logistic", "hinge" or "squared_hinge". An
     `alpha` of None is automatic. `bias_alpha` counts in typical entries' weights; if it is infinite
     there are no biases and no offset. The ranks beyond the matrix's shorter side stay zero.
+
+    A `bias_alpha` of None is 3, or less if an automatic `alpha` finds errors small beside biases.
     """
+    frees_biases, bias_alpha = bias_alpha is None, 3.0 if bias_alpha is None else bias_alpha
+    entries, weight = entries.in_safe_weights()
     centre, unit = 0.0, 1.0
     if loss == "squared":
         entries, centre, unit = _standardized(entries, centred=bias_alpha < math.inf)
-    watch.unit = unit * unit
+    watch.unit = unit * unit * weight
     used = min(rank, *entries.shape)
     pairs = entries.count_pairs()
     bias_alpha *= float(entries.totals[0].sum()) / pairs
     method, window = SOLVERS[solver]
     if alpha is None:
-        problem = with_best_alpha(entries, pairs, used, loss, bias_alpha, seed, watch)
+        problem = with_best_alpha(
+            entries, pairs, used, loss, bias_alpha, seed, watch, frees_biases=frees_biases
+        )
         iterations = method(problem, seed)
-        alpha = problem.alpha * unit
+        alpha = problem.alpha * unit * weight
     else:
-        problem = Problem(entries, used, loss, min(alpha / unit, 1e200), bias_alpha, seed)
+        problem = Problem(entries, used, loss, min(alpha / weight / unit, 1e200), bias_alpha, seed)
         iterations = method(problem, seed)
         ease_in(problem, pairs, iterations, watch)
     for objective in iterations:
@@ -56,7 +62,14 @@ def complete(
         biases.append(both[:, used + side] * unit if problem.has_biases else np.zeros(len(both)))
     offset = centre + unit * problem.offset
     return Model(
-        factors[0], factors[1], biases[0], biases[1], offset, loss, alpha, problem.bias_alpha
+        factors[0],
+        factors[1],
+        biases[0],
+        biases[1],
+        offset,
+        loss,
+        alpha,
+        problem.bias_alpha * weight,
     )
 
 

@@ -1,5 +1,6 @@
 """The observed entries of a matrix."""
 
+import math
 from functools import cached_property
 from typing import Self
 
@@ -34,6 +35,12 @@ class Entries:
     def with_values(self, values: Array, weights: Array | None) -> Self:
         return type(self)(self.rows, self.columns, values, weights, self.shape)
 
+    def in_safe_weights(self) -> tuple[Self, float]:
+        """Return entries whose weights are far from overflow and underflow, and their unit."""
+        if self.weights is None or 1e-30 < (largest := float(self.weights.max())) < 1e30:
+            return self, 1.0
+        return self.with_values(self.values, self.weights / largest), largest
+
     def take(self, kept: Array) -> Self:
         weights = None if self.weights is None else self.weights[kept]
         return type(self)(
@@ -54,10 +61,21 @@ class Entries:
         """Within a row the columns do not fall, so repeats of a pair are neighbours."""
         return self.by_columns.transposed()
 
+    def unsorted_rows(self) -> "kernels.CompressedEntries":
+        """Like `by_rows`, but with columns in their given order, which takes no pass over those."""
+        return kernels.CompressedEntries(
+            self.rows, self.columns, self.values, self.weights, *self.shape
+        )
+
     @cached_property
     def totals(self) -> tuple[Array, Array]:
         """The weight of each row, and of each column."""
         return _row_totals(self.by_rows), _row_totals(self.by_columns)
+
+    def noise_level(self, pairs: int) -> float:
+        """Return the largest singular value of the weighted entries, were they noise of size 1."""
+        weight = float(self.totals[0].sum()) / pairs
+        return weight * sum(math.sqrt(pairs / np.count_nonzero(totals)) for totals in self.totals)
 
     def count_pairs(self) -> int:
         """Count the distinct pairs."""

@@ -35,14 +35,18 @@ def fit_implicit(
     relaxation = 1.0
     while True:
         term = Term(entries.by_rows, right, background=1.0)
-        improve([term], left, alpha + squares, steps=_STEPS, relaxation=relaxation)
+        improve([term], left, _ridge(alpha, squares), steps=_STEPS, relaxation=relaxation)
         squares = _turn_to_axes(left, right)
         term = Term(entries.by_columns, left, background=1.0)
-        loss, _ = improve([term], right, alpha + squares, steps=_STEPS, relaxation=relaxation)
+        loss, _ = improve(
+            [term], right, _ridge(alpha, squares), steps=_STEPS, relaxation=relaxation
+        )
         # The squared norms of either factor's columns are now the singular values of U Vᵀ.
         squares, relaxation = balance(left, right), _RELAXATION
         if watch.is_done(loss + float(np.sum(squares * (alpha + squares / 2)))):
             break
+    for factor, totals in zip((left, right), entries.totals, strict=True):
+        factor[totals == 0] = 0  # Steps that overshoot leave some of the random start there.
     left, right = (np.pad(factor, [(0, 0), (0, rank - used)]) for factor in (left, right))
     return Model(
         left, right, np.zeros(len(left)), np.zeros(len(right)), 0.0, "squared", alpha, math.inf
@@ -52,11 +56,15 @@ def fit_implicit(
 def fold_in_implicit(entries: Entries, right: Array, squares: Array, alpha: float) -> Array:
     """Return the best factors for new rows. `squares` are the squared norms of V's columns."""
     found = new_factor(entries.shape[0], right.shape[1])
-    rows = kernels.CompressedEntries(
-        entries.rows, entries.columns, entries.values, entries.weights, *entries.shape
+    solve_rows(
+        [Term(entries.unsorted_rows(), right, background=1.0)], found, _ridge(alpha, squares)
     )
-    solve_rows([Term(rows, right, background=1.0)], found, alpha + squares)
     return found.copy()
+
+
+def _ridge(alpha: float, squares: Array) -> Array:
+    """Without a penalty, rounding would leave a spare factor no curvature, and it would run off."""
+    return np.asarray(squares + max(alpha, 1e-10 * squares.max()))
 
 
 def _turn_to_axes(factor: Array, *others: Array) -> Array:

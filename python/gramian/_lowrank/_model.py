@@ -1,5 +1,6 @@
 """A fitted factorization."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,12 +37,28 @@ class Model(NamedTuple):
         # Only the columns in use are copied, so that one new row costs no pass over the model.
         used, numbers = np.unique(entries.columns, return_inverse=True)
         found = new_factor(entries.shape[0], k + 2)
+        unit = 1.0  # of the values, whose squares must stay in range
         if len(used):
-            other = np.column_stack([self.right[used], np.ones(len(used)), self.right_bias[used]])
-            rows = kernels.CompressedEntries(
-                entries.rows, numbers, entries.values, entries.weights, len(found), len(used)
+            if self.loss == "squared":
+                unit = float(np.abs(entries.values - self.offset).max()) or 1.0
+            entries, weight = Entries(
+                entries.rows,
+                numbers,
+                entries.values / unit,
+                entries.weights,
+                (len(found), len(used)),
+            ).in_safe_weights()
+            other = np.column_stack(
+                [
+                    self.right[used] / math.sqrt(unit),
+                    np.ones(len(used)),
+                    self.right_bias[used] / unit,
+                ]
             )
             found[:, -1] = 1
-            term = Term(rows, other, flags.LOSSES.index(self.loss), self.offset)
-            solve_rows([term], found, np.r_[np.full(k, self.alpha), self.bias_alpha, np.inf])
-        return found[:, :k].copy(), found[:, k].copy()
+            term = Term(
+                entries.unsorted_rows(), other, flags.LOSSES.index(self.loss), self.offset / unit
+            )
+            l2 = np.r_[np.full(k, self.alpha / unit / weight), self.bias_alpha / weight, np.inf]
+            solve_rows([term], found, l2)
+        return found[:, :k] * math.sqrt(unit), found[:, k] * unit

@@ -9,7 +9,7 @@ import numpy as np
 
 from gramian._arrays import Array
 from gramian._lowrank._entries import Entries
-from gramian._lowrank._problem import LEFT, Problem
+from gramian._lowrank._problem import LEFT, RIGHT, Problem
 from gramian._lowrank._solvers import alternate
 from gramian._lowrank._watch import Watch
 from gramian._native import kernels
@@ -21,7 +21,7 @@ _FEWEST_HELD = 8
 
 def ease_in(p: Problem, pairs: int, iterations: Iterator[float], watch: Watch) -> None:
     """Take an iteration at each alpha on the way down to the problem's own."""
-    wanted, first = p.alpha, _noise_level(p.entries, pairs)
+    wanted, first = p.alpha, p.entries.noise_level(pairs)
     p.alpha = _FALL * first
     while _FALL * p.alpha > max(wanted, 1e-4 * first):
         watch.show(next(iterations))
@@ -30,21 +30,34 @@ def ease_in(p: Problem, pairs: int, iterations: Iterator[float], watch: Watch) -
 
 
 def with_best_alpha(
-    entries: Entries, pairs: int, rank: int, loss: str, bias_alpha: float, seed: int, watch: Watch
+    entries: Entries,
+    pairs: int,
+    rank: int,
+    loss: str,
+    bias_alpha: float,
+    seed: int,
+    watch: Watch,
+    *,
+    frees_biases: bool = False,
 ) -> Problem:
     """Lower alpha while that predicts held-out entries better, then return to all the entries.
 
     No formula would do. The size of the noise suits ratings but shrinks clean data far too much,
-    and MacKay's evidence overfits when there are spare factors.
+    and MacKay's evidence overfits when there are spare factors. With `frees_biases`, their penalty
+    falls too where they are large beside the errors.
     """
-    first = _noise_level(entries, pairs) * (0.5 if loss == "logistic" else 1)
+    first = entries.noise_level(pairs) * (0.5 if loss == "logistic" else 1)
     is_held = _draw_pairs(entries, min(0.1, _ENOUGH_HELD / pairs), seed)
-    held = entries.take(np.flatnonzero(is_held))
-    if len(held) == len(entries) or held.count_pairs() < _FEWEST_HELD:
+    rest, held = entries.take(~is_held), entries.take(np.flatnonzero(is_held))
+    # No penalty helps a row or a column without other entries, and its error would hide gains.
+    held = held.take((rest.totals[LEFT][held.rows] > 0) & (rest.totals[RIGHT][held.columns] > 0))
+    if len(held) < _FEWEST_HELD or held.count_pairs() < _FEWEST_HELD:
         return Problem(entries, rank, loss, first / 4, bias_alpha, seed)
 
-    p = Problem(entries.take(~is_held), rank, loss, first, bias_alpha, seed)
+    p = Problem(rest, rank, loss, first, bias_alpha, seed)
     gradient = np.empty(p.split(p.both)[LEFT].shape)
+    held_weight = float(held.totals[LEFT].sum())
+    pair_weight = float(entries.totals[LEFT].sum()) / pairs
 
     def held_loss() -> float:
         term = p.term(LEFT, p.both)._replace(entries=held.by_rows)
@@ -61,23 +74,31 @@ def with_best_alpha(
 
     alternate(p, "cg", 1.0)
     best = fit_level(math.inf)
-    fall = _FALL
+    fall, error_at_start = _FALL, 1.0
     while p.alpha > 1e-9 * first:
-        kept = p.both.copy(), p.offset, p.alpha
-        p.alpha *= fall
+        kept = p.both.copy(), p.offset, p.alpha, p.bias_alpha
+        # Above the noise level of the errors, a penalty holds down whatever is still to be found.
+        # A lack of gain says nothing there, so those levels are skipped.
+        error = math.sqrt(2 * best / held_weight) if loss == "squared" else 1.0
+        p.alpha = _stepped_down(fall * p.alpha, max(error, 1e-9) * first)
+        if frees_biases and loss == "squared" and (spread := p.bias_variance()) > 0:
+            p.bias_alpha = _stepped_down(p.bias_alpha, pair_weight * max(error**2 / spread, 1e-18))
+        if error < error_at_start / 2:
+            p.revive(error_at_start := error, seed)
         found = fit_level(best)
-        if not found < 0.998 * best:
-            p.both[:], p.offset, p.alpha = kept
+        if not (found < 0.998 * best or p.alpha > 0.8 * error * first):
+            p.both[:], p.offset, p.alpha, p.bias_alpha = kept
             break
         best, fall = found, _FALL ** (2 if found < 0.7 * best else 1)
     p.turn_to(entries)
     return p
 
 
-def _noise_level(entries: Entries, pairs: int) -> float:
-    """Return the largest singular value of the weighted entries, were they all noise of size 1."""
-    weight = float(entries.totals[LEFT].sum()) / pairs
-    return weight * sum(math.sqrt(pairs / np.count_nonzero(totals)) for totals in entries.totals)
+def _stepped_down(penalty: float, bound: float) -> float:
+    """Lower a penalty toward a bound by whole steps, so that it does not follow each iterate."""
+    if not penalty > bound:
+        return penalty
+    return penalty * _FALL ** math.floor(math.log(bound / penalty, _FALL))
 
 
 def _draw_pairs(entries: Entries, share: float, seed: int) -> Array:

@@ -63,6 +63,25 @@ class Problem:
             for side, factor in enumerate(self.split(both))
         )
 
+    def bias_variance(self) -> float:
+        """Return the mean square of the biases, over the entries and the two sides."""
+        left, right = self.split(self.both)
+        of_rows, of_columns = self.entries.totals
+        squares = np.sum(of_rows * left[:, -2] ** 2) + np.sum(of_columns * right[:, -1] ** 2)
+        return float(squares / (2 * of_rows.sum()))
+
+    def revive(self, error: float, seed: int) -> None:
+        """Restart the factors that have shrunk to nothing beside errors of this size.
+
+        They would take many iterations to grow back. `settle` has put them last.
+        """
+        right = self.split(self.both)[RIGHT][:, : self.rank]
+        size = math.sqrt(math.prod(int(filled.sum()) for filled in self.filled))
+        alive = np.count_nonzero(np.einsum("ik,ik->k", right, right) > 1e-3 * error * size)
+        if spare := right[:, alive:].shape[1]:
+            fill_randomly(right[:, alive:], math.sqrt(error * spare / self.rank), seed)
+            right[~self.filled[RIGHT]] = 0
+
     def rates(self, both: Array, least_entries: int = 1) -> Array:
         """Guess the reciprocal curvature of each coefficient; zero if it may not move."""
         rates = np.empty(both.shape)

@@ -83,15 +83,15 @@ class Recommender(Tabled):
         """Return the `n` other items whose factors have the largest cosine with an item's.
 
         Arguments and results are shaped as in `recommend`. Nothing is similar to an unknown item,
-        so its list is empty, or masked.
+        or to one whose factors are zero, so its list is empty, or masked.
         """
         numbers, is_one = self._items.find_any(items)
         catalogue, directions, starts, own = self._directions
         found, scores, is_full = catalogue.top(
             numbers, directions, directions[0], starts, own, min(_length(n), len(own) - 1)
         )
-        if numbers.min(initial=0) < 0:
-            found[numbers < 0], is_full = -1, False
+        if (is_blank := (numbers < 0) | ~directions[numbers].any(axis=1)).any():
+            found[is_blank], is_full = -1, False
         similar = _lists(self.item_ids_, found, is_full, is_one)
         return (similar, _beside(similar, scores.clip(-1, 1))) if return_scores else similar
 
@@ -103,7 +103,9 @@ class Recommender(Tabled):
         """
         other = object.__new__(type(self))
         # Built here, the items' tables serve every such model.
-        other.__dict__.update(vars(self), _items=self._items, _catalogue=self._catalogue)
+        other.__dict__.update(
+            {name: getattr(self, name) for name in self._item_tables} | vars(self)
+        )
         other._check_parameters()
         other._check_names(X)
         other._fit_users(X, y, sample_weight)

@@ -20,6 +20,10 @@ from gramian.recommend._base import Recommender
 from gramian.recommend._pairs import Pairs, distinct_pairs, read_pairs
 
 
+def _unless_auto(penalty: float | str) -> float | None:
+    return None if isinstance(penalty, str) else float(penalty)
+
+
 def _label_for_no(y: Array, loss: str) -> float:
     no = -1.0 if y.min(initial=0) < 0 else 0.0
     if not ((y == 1) | (y == no)).all():
@@ -67,8 +71,9 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
         The penalty on the factors. "auto" chooses it on held-out pairs, and then fits them all.
     biases : bool, default True
         Whether to fit the biases and the intercept.
-    bias_alpha : float, default 3.0
-        Each bias is pulled to zero as if by this many more pairs.
+    bias_alpha : float or "auto", default "auto"
+        Each bias is pulled to zero as if by this many more pairs. "auto" is 3, or less where the
+        search for `alpha` finds the errors small beside the biases.
     n_negatives : int, default 0
         For each distinct pair, draw this many items that its user has not seen, and count them as
         a rating of 0, or as a no. `y` may then be left out, and is all ones.
@@ -113,7 +118,7 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
         "loss": [StrOptions({"squared", "logistic", "hinge", "squared_hinge"})],
         "alpha": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
         "biases": ["boolean"],
-        "bias_alpha": [Interval(Real, 0, None, closed="left")],
+        "bias_alpha": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
         "n_negatives": [Interval(Integral, 0, None, closed="left")],
         "solver": [StrOptions(set(SOLVERS))],
         "tol": [Interval(Real, 0, None, closed="left")],
@@ -129,7 +134,7 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
         loss: str = "squared",
         alpha: float | str = "auto",
         biases: bool = True,
-        bias_alpha: float = 3.0,
+        bias_alpha: float | str = "auto",
         n_negatives: int = 0,
         solver: str = "als",
         tol: float = 1e-3,
@@ -158,6 +163,11 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
         is_rating = self.loss == "squared"
         self.negative_label_ = 0.0 if is_rating else _label_for_no(pairs.values, self.loss)
         seen, entries = self._entries(pairs)
+        if not is_rating and entries.values.min() == entries.values.max():
+            raise ValueError(
+                f"With loss={self.loss!r}, y must hold both a yes and a no, but it has one class. "
+                "To learn from positive pairs alone, set n_negatives or use ImplicitALS."
+            )
         with progress_if(self.verbose, type(self).__name__) as on_iteration:
             watch = Watch(self.tol, self.max_iter, on_iteration)
             model = complete(
@@ -166,8 +176,8 @@ class MatrixFactorization(RegressorMixin, Recommender):  # type: ignore[misc]
                 watch,
                 loss=self.loss,
                 solver=self.solver,
-                alpha=None if isinstance(self.alpha, str) else float(self.alpha),
-                bias_alpha=float(self.bias_alpha) if self.biases else math.inf,
+                alpha=_unless_auto(self.alpha),
+                bias_alpha=_unless_auto(self.bias_alpha) if self.biases else math.inf,
                 seed=self.seed_,
             )
         self._adopt(X, pairs, model, watch)

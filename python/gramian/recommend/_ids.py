@@ -19,6 +19,7 @@ from gramian._arrays import Array
 from gramian._native import kernels
 
 _INT64 = np.dtype(np.int64)
+_NUMPY_TIMES = frozenset({np.datetime64, np.timedelta64})
 _BETWEEN_INTERRUPTS = 1 << 18
 _NOT_PAIRS = "X must hold a (user, item) pair in each row"
 
@@ -54,7 +55,8 @@ def pair_columns(x: Any) -> tuple[Any, Any]:
     if hasattr(x, "tocsr"):
         raise TypeError(f"{_NOT_PAIRS}, but it is sparse. Pass np.column_stack(X.tocoo().coords).")
     if len(shape) != 2 or shape[1] != 2:
-        raise ValueError(f"{_NOT_PAIRS}, but its shape is {tuple(shape)}.")
+        hint = " For a users-by-items matrix, pass np.argwhere(X)." if len(shape) == 2 else ""
+        raise ValueError(f"{_NOT_PAIRS}, but its shape is {tuple(shape)}.{hint}")
     if np.ma.is_masked(x):
         raise ValueError("X has masked entries, but ids cannot be missing.")
     if hasattr(x, "iloc"):
@@ -88,11 +90,20 @@ def _narrowed(values: list[Any], role: str) -> Array:
     if not kinds <= {str, bytes, int, tuple}:
         for value in filter(_is_missing, values):
             raise _missing(role, value)
-    if all(issubclass(kind, (Integral, float, np.floating)) for kind in kinds):
+    are_numbers = all(issubclass(kind, (Integral, float, np.floating)) for kind in kinds)
+    if are_numbers and np.timedelta64 not in kinds:
         with suppress(OverflowError):
             if (whole := list(map(int, values))) == values:
                 return np.array(whole, np.int64)
     return _objects(values)
+
+
+def _plain_time(value: Any) -> Any:
+    """Return Python's own type where that loses nothing. NumPy's hash differently by their unit."""
+    for exact in (value, value.astype(f"{value.dtype.kind}8[us]")):
+        if not isinstance(plain := exact.item(), int) and exact == value:
+            return plain
+    return value
 
 
 def _distinct_objects(column: Any, role: str) -> tuple[Array, Array]:
@@ -104,12 +115,15 @@ def _distinct_objects(column: Any, role: str) -> tuple[Array, Array]:
             part[:] = np.fromiter(islice(found, len(part)), np.int32, len(part))
     except TypeError as error:
         raise TypeError(f"The {role} ids must be hashable: {error}.") from None
-    return _narrowed(list(table), role), numbers
+    values = list(table)
+    if not _NUMPY_TIMES.isdisjoint(map(type, values)):
+        plain = [_plain_time(v) if type(v) in _NUMPY_TIMES else v for v in values]
+        places = dict(zip(dict.fromkeys(plain), count()))
+        values, numbers = list(places), np.array([places[v] for v in plain], np.int32)[numbers]
+    return _narrowed(values, role), numbers
 
 
 def _distinct_in_array(column: Array, role: str) -> tuple[Array, Array]:
-    if column.ndim != 1:
-        raise ValueError(f"The {role} ids must have one axis, but their shape is {column.shape}.")
     kind = column.dtype.kind
     if kind in "ib" or (kind == "u" and column.max(initial=0) < 2**63):
         return kernels.number_integers(np.require(column, np.int64, "A"))
@@ -147,6 +161,8 @@ def _distinct_in_polars(column: Any, role: str) -> tuple[Array, Array]:
 
 
 def _distinct(column: Any, role: str) -> tuple[Array, Array]:
+    if len(shape := getattr(column, "shape", (0,))) != 1:
+        raise ValueError(f"The {role} ids must have one axis, but their shape is {tuple(shape)}.")
     if isinstance(column, np.ndarray):
         if np.ma.is_masked(column):
             raise _missing(role, "masked")

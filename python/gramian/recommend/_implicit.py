@@ -1,6 +1,5 @@
 """Plays, clicks and purchases: feedback that says only what a user did, and how often."""
 
-import math
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -9,6 +8,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval, StrOptions
 
+from gramian._algebra import product
 from gramian._arrays import Array
 from gramian._estimator import fitting
 from gramian._lowrank import Entries, Watch, fit_implicit, fold_in_implicit
@@ -19,16 +19,6 @@ from gramian.recommend._pairs import Pairs, distinct_pairs, read_matrix, read_pa
 
 _SCORED_LENGTH = 10
 _HEAVIEST = 1e15
-
-
-def _automatic_alpha(entries: Entries) -> float:
-    """Return half the largest singular value of noise with these weights.
-
-    A component weaker than alpha vanishes, so no one number suits both small and large data.
-    """
-    counts = [int(np.count_nonzero(totals)) for totals in entries.totals]
-    mean_weight = float(entries.totals[0].sum()) / len(entries)
-    return mean_weight * sum(math.sqrt(len(entries) / count) for count in counts) / 2
 
 
 class ImplicitALS(Recommender):
@@ -89,6 +79,8 @@ class ImplicitALS(Recommender):
         "verbose": ["verbose"],
     }
 
+    _item_tables = (*Recommender._item_tables, "_axes")
+
     def __init__(
         self,
         n_factors: int = 64,
@@ -121,7 +113,9 @@ class ImplicitALS(Recommender):
         self.median_count_ = float(np.median(pairs.values))
         self.confidence_, self.scaling_ = float(self.confidence), self.scaling
         entries = self._entries(pairs)
-        alpha = _automatic_alpha(entries) if isinstance(self.alpha, str) else float(self.alpha)
+        # A component weaker than alpha vanishes, so no one number suits both small and large data.
+        is_auto = isinstance(self.alpha, str)
+        alpha = entries.noise_level(len(entries)) / 2 if is_auto else float(self.alpha)
         seed = seed_from(self.random_state)
         with progress_if(self.verbose, type(self).__name__) as on_iteration:
             watch = Watch(self.tol, self.max_iter, on_iteration)
@@ -130,7 +124,6 @@ class ImplicitALS(Recommender):
         seen = entries.by_rows
         self._set_users(pairs.user_ids, model.left, model.left_bias, seen.starts, seen.columns)
         self.unknown_user_factors_ = model.left.sum(0) / np.count_nonzero(np.diff(seen.starts))
-        self.item_squares_ = np.einsum("ik,ik->k", model.right, model.right)
         return self
 
     def score(self, X: Any, y: ArrayLike | None = None, sample_weight: Any = None) -> float:
@@ -167,6 +160,8 @@ class ImplicitALS(Recommender):
             pairs = pairs if is_observed.all() else pairs.only(is_observed)
             with np.errstate(over="ignore"):  # `_entries` refuses the result.
                 counts = pairs.values if pairs.weights is None else pairs.values * pairs.weights
+            if not counts.all():
+                raise ValueError("A count times its sample weight rounds to zero. Scale them up.")
             entries = pairs.entries(counts, None)
             users, items, counts = distinct_pairs(entries, entries.by_rows.values)
         return Pairs(pairs.user_ids, users, pairs.item_ids, items, counts, None)
@@ -183,11 +178,23 @@ class ImplicitALS(Recommender):
             )
         return pairs.entries(np.ones(len(counts)), weights)
 
+    def _fold_in(self, entries: Entries) -> Array:
+        squares, axes = self._axes
+        if axes is None:
+            right = np.asarray(self.item_factors_)  # It may be memory-mapped.
+            return fold_in_implicit(entries, right, squares, self.alpha_)
+        right = product(np.asarray(self.item_factors_), axes)
+        return product(fold_in_implicit(entries, right, squares, self.alpha_), axes.T)
+
     def _fit_users(self, X: Any, y: ArrayLike | None, sample_weight: Any) -> None:
+        if scipy.sparse.issparse(X) and self.item_ids_.dtype == object:
+            raise ValueError(
+                "The columns of a sparse X are the items 0, 1, 2 and so on, but this model has "
+                f"ids such as {self.item_ids_[-1]!r}. Pass (user, item) pairs."
+            )
         pairs = self._read(X, y, sample_weight)
         pairs = pairs.only(pairs.values > 0).among(self._items)  # An empty row replaces nobody.
         entries = self._entries(pairs)
-        right = np.asarray(self.item_factors_)  # It may be memory-mapped.
-        factors = fold_in_implicit(entries, right, self.item_squares_, self.alpha_)
+        factors = self._fold_in(entries)
         starts = np.searchsorted(pairs.users, np.arange(len(factors) + 1))
         self._set_users(pairs.user_ids, factors, np.zeros(len(factors)), starts, pairs.items)

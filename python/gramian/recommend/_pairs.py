@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramian import _native
 from gramian._arrays import Array
 from gramian._data import features, numeric_targets, sample_weights
+from gramian._data._features import require_kernels
 from gramian._lowrank import Entries
 from gramian.recommend._ids import Directory, Numbered, numbered, pair_columns
 
@@ -56,12 +56,13 @@ def require_finite(values: Array, name: str) -> float:
 
 def read_pairs(estimator: Any, x: Any, y: Any, sample_weight: Any, *, needs_y: bool) -> Pairs:
     """Check the arguments of a fit. A missing y is all ones, and rows of no weight are dropped."""
-    if _native.instruction_set == "none":
-        raise RuntimeError("Recommenders need Gramian's compiled module. Run `pip install .`.")
+    require_kernels()
     users, items = pair_columns(x)
     rows = len(users)
     if not rows:
         raise ValueError("X holds 0 samples, while at least one (user, item) pair is required.")
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked entries. Leave out the pairs that have no value.")
     values = np.ones(rows) if y is None and not needs_y else numeric_targets(estimator, y, rows)
     values = np.asarray(values, np.float64)
     require_finite(values, "y")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from gramian._algebra import leading_pairs
 from gramian._arrays import Array
 from gramian._estimator import Estimator
 from gramian._native import kernels
@@ -19,6 +20,7 @@ _SOURCES = {
     "_items": ("item_ids_",),
     "_catalogue": ("item_factors_", "item_biases_"),
     "_directions": ("item_factors_",),
+    "_axes": ("item_factors_",),
     "_idle": ("seen_starts_",),
 }
 
@@ -40,6 +42,7 @@ class Tabled(Estimator):
     unknown_user_factors_: Array
     seen_starts_: Array
     seen_items_: Array
+    _item_tables: tuple[str, ...] = ("_items", "_catalogue")  # what new users need
 
     def _top(self, users: Array, n: int, exclude_seen: bool) -> tuple[Array, Array, bool]:
         starts = self.seen_starts_ if exclude_seen else _NO_STARTS
@@ -81,6 +84,16 @@ class Tabled(Estimator):
         starts = np.arange(len(unit) + 1)
         catalogue = kernels.Catalogue(unit, np.zeros(len(unit)), 1.0)
         return catalogue, unit, starts, starts[:-1].astype(np.int32)
+
+    @cached_property
+    def _axes(self) -> tuple[Array, Array | None]:
+        """The eigenvalues of VᵀV, and its eigenvectors unless it is diagonal, as after a fit."""
+        gram = kernels.factor_gram(np.ascontiguousarray(_frozen(self.item_factors_), np.float64))
+        squares = gram.diagonal().copy()
+        if np.abs(gram - np.diag(squares)).max() <= 1e-7 * squares.max():
+            return squares, None
+        squares, axes = leading_pairs(gram)
+        return squares.clip(0), axes
 
     def __setattr__(self, name: str, value: Any) -> None:
         for table, sources in _SOURCES.items():
