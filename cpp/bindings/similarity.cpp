@@ -44,7 +44,7 @@ py::object apply(py::handle spec, py::handle x_object, py::handle y_object, cons
           "The coefficients must have a row for each sample that the model keeps.");
   const ConstMatrix<double> weights = as_rows(coef.data(), y.rows, coef.shape(1));
   const Output out({}, {x.rows, weights.cols}, precision(single));
-  run_released(effort(x, y), [&] { KernelColumns(kernel, y).apply(x, weights, out.first); });
+  run_released(effort(x, y), [&] { kernel_product(kernel, x, y, weights, out.first); });
   return out.result();
 }
 
@@ -55,6 +55,15 @@ Doubles diagonal(py::handle spec, py::handle x_object) {
   double* const out = values.mutable_data();
   run_released(double(x.entries()), [&] { kernel_diagonal(kernel, x, out); });
   return values;
+}
+
+bool finite(py::handle x_object) {
+  const SampleArrays x(x_object, py::none());
+  bool found = false;
+  run_released(double(x.entries()), [&] {
+    found = is_finite(x.is_sparse() ? as_rows(x.values, 1, x.entries()) : x.dense);
+  });
+  return found;
 }
 
 py::object solve_system(Doubles k, const Doubles& ridge, const Doubles& y) {
@@ -95,6 +104,7 @@ Kernel kernel_from(py::handle spec) {
 void bind_similarity(py::module_& module) {
   module.def("kernel_matrix", matrix).def("kernel_apply", apply).def("kernel_diagonal", diagonal);
   module.def("solve_kernel_system", solve_system).def("convert_similarities", converted);
+  module.def("has_finite_entries", finite);
 }
 
 }  // namespace gramian::bindings

@@ -41,8 +41,9 @@ KernelColumns::KernelColumns(const Kernel& kernel, const Selection& y)
 }
 
 KernelColumns::Blocking KernelColumns::blocking(Index rows, Index cols) const {
-  const double work = 2 * double(rows) * double(cols) * (depth_ + kEntryCost);
-  const Index tallest = sparse_ ? 16 : depth_ <= kMirrorDepth ? 16 : 96;
+  // Preparing a row takes as long as a few dozen entries.
+  const double work = 2 * double(rows) * double(cols + 32) * (depth_ + kEntryCost);
+  const Index tallest = cols > 128 && (sparse_ || depth_ <= kMirrorDepth) ? 16 : 96;
   const Index height = std::min(rows, std::clamp<Index>(round_up(rows / 16, 8), 16, tallest));
   // Strips stay in the L2 cache while the band passes over them.
   const Index strips = tuning::kLevel2Bytes / 3 / 8 / Index(std::clamp(depth_, 128.0, 512.0));

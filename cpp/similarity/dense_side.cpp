@@ -39,17 +39,18 @@ GRAMIAN_INLINE V add_term(V sum, V x, V y) {
   return Kind == Measure::squares ? mul_add(gap, gap, sum) : sum + abs(gap);
 }
 
-// Measures up to `Rows` rows of x against each strip of y, which lie `pitch` entries apart.
-template <Measure Kind, int Rows>
+// Measures up to `Rows` rows of x against the first `Vectors` of each strip of y. Those lie `pitch`
+// entries apart.
+template <Measure Kind, int Rows, int Vectors>
 GRAMIAN_NOINLINE void sweep(ConstMatrix<double> x, const double* y, Index pitch, Matrix<double> out,
                             bool adds) {
   const double* x_row[Rows];
   repeat<Rows>([&](int i) { x_row[i] = x.at(std::min<Index>(i, x.rows - 1), 0); });
   for (Index j = 0; j < out.cols; j += kWidth, y += pitch) {
-    V sums[Rows][kTileVectors];
+    V sums[Rows][Vectors];
     const auto for_each = [&](const auto& body) GRAMIAN_INLINE_LAMBDA {
       repeat<Rows>([&](int i) GRAMIAN_INLINE_LAMBDA {
-        repeat<kTileVectors>([&](int v) GRAMIAN_INLINE_LAMBDA { body(i, v); });
+        repeat<Vectors>([&](int v) GRAMIAN_INLINE_LAMBDA { body(i, v); });
       });
     };
     for_each([&](int i, int v) GRAMIAN_INLINE_LAMBDA { sums[i][v] = V(0); });
@@ -66,16 +67,16 @@ GRAMIAN_NOINLINE void sweep(ConstMatrix<double> x, const double* y, Index pitch,
 }
 
 // Every entry is summed in the same order, whatever tile it falls in.
-template <Measure Kind>
+template <Measure Kind, int Vectors = kTileVectors>
 void sum_terms(ConstMatrix<double> x, const double* strips, Matrix<double> out) {
   for (Index k = 0; k < x.cols; k += kDepth) {
     for (Index i = 0; i < x.rows; i += kTileRows) {
       const ConstMatrix<double> part =
           x.block(i, k, std::min<Index>(kTileRows, x.rows - i), std::min(kDepth, x.cols - k));
-      const auto run = part.rows == 1   ? sweep<Kind, 1>
-                       : part.rows == 2 ? sweep<Kind, 2>
-                       : part.rows <= 4 ? sweep<Kind, 4>
-                                        : sweep<Kind, kTileRows>;
+      const auto run = part.rows == 1   ? sweep<Kind, 1, Vectors>
+                       : part.rows == 2 ? sweep<Kind, 2, Vectors>
+                       : part.rows <= 4 ? sweep<Kind, 4, Vectors>
+                                        : sweep<Kind, kTileRows, Vectors>;
       run(part, strips + k * kWidth, x.cols * kWidth, out.rows_from(i), k > 0);
     }
     if (k > 0) checkpoint();
@@ -196,37 +197,31 @@ void DenseSide::measure(const Band& x, Index first, Matrix<double> out) const {
 
 // Turns products into squared distances.
 void DenseSide::expand(const DenseBand& x, Index first, Matrix<double> out) const {
-  const double *const x_sizes = x.sizes.data(), *const y_sizes = sizes_.data() + first;
+  const auto margin = [](V squares, V sizes) { return neg_mul_add(sizes, V(kCancelled), squares); };
   for (Index top = 0; top < out.rows; top += kTileRows) {
-    const Index bottom = std::min(top + kTileRows, out.rows);
-    for (Index left = 0; left < out.cols; left += kWidth) {
-      const auto for_each = [&](const auto& body) GRAMIAN_INLINE_LAMBDA {
-        for (Index i = top; i < bottom; ++i) {
-          repeat<kTileVectors>([&](int v) GRAMIAN_INLINE_LAMBDA {
-            const Index j = left + v * kStep;
-            body(i, j, out.data + i * out.row_stride + j, load(y_sizes + j) + x_sizes[i]);
-          });
-        }
-      };
-      const auto margin = [](V squares, V sizes) {
-        return neg_mul_add(sizes, V(kCancelled), squares);
-      };
+    const Index rows = std::min<Index>(kTileRows, out.rows - top);
+    const double* const x_sizes = x.sizes.data() + top;
+    for (Index j = 0; j < out.cols; j += kStep) {
+      const V y_sizes = load(sizes_.data() + first + j);
+      double* const entries = out.at(top, j);
       V least(0);
-      for_each([&](Index, Index, double* entries, V sizes) {
-        const V squares = neg_mul_add(V(2), load(entries), sizes);
-        store(entries, squares);
+      for (Index i = 0; i < rows; ++i) {
+        const V sizes = y_sizes + x_sizes[i];
+        const V squares = neg_mul_add(V(2), load(entries + i * out.row_stride), sizes);
+        store(entries + i * out.row_stride, squares);
         least = min(least, margin(squares, sizes));
-      });
+      }
       if (none(least < 0.0)) continue;
 
-      double exact[kTileRows][kWidth];
-      sum_terms<Measure::squares>(x.rows.row_range(top, bottom), strip(first + left).data,
-                                  as_rows(exact[0], bottom - top, kWidth));
-      for_each([&](Index i, Index j, double* entries, V sizes) {
-        const V squares = load(entries);
-        store(entries,
-              select(margin(squares, sizes) < 0.0, load(&exact[i - top][j - left]), squares));
-      });
+      double exact[kTileRows][kStep];
+      sum_terms<Measure::squares, 1>(x.rows.row_range(top, top + rows),
+                                     strip(first + round_down(j, kWidth)).at(0, j % kWidth),
+                                     as_rows(exact[0], rows, kStep));
+      for (Index i = 0; i < rows; ++i) {
+        const V squares = load(entries + i * out.row_stride);
+        const auto has_cancelled = margin(squares, y_sizes + x_sizes[i]) < 0.0;
+        store(entries + i * out.row_stride, select(has_cancelled, load(exact[i]), squares));
+      }
     }
   }
 }

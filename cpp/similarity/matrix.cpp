@@ -50,6 +50,12 @@ void single_products(const Kernel& kernel, const Samples& x, const Samples* y, M
   if (!y) mirror_lower(out);
 }
 
+// For a few queries, preparing Y would be most of the work, so the two change places.
+bool is_query(const Samples& x, const Samples& y) {
+  return x.rows <= 16 && y.rows > 4 * x.rows && y.entries() >= 32 * y.rows &&
+         x.is_sparse() == y.is_sparse();
+}
+
 }  // namespace
 
 void kernel_matrix(const Kernel& kernel, const Samples& x, const Samples* y, AnyMatrix out) {
@@ -57,10 +63,20 @@ void kernel_matrix(const Kernel& kernel, const Samples& x, const Samples* y, Any
     const double size = std::max(leading_magnitude(x), y ? leading_magnitude(*y) : 0);
     if (size < 1) require_squarable(size, true);
   }
+  if (y && is_query(x, *y)) return KernelColumns(kernel, x).fill(*y, out.transposed());
   if (out.holds<float>() && kernel.measure() == Measure::product && x.cols >= kSingleDepth &&
       is_dense_single(x) && (!y || is_dense_single(*y)))
     return single_products(kernel, x, y, out.as<float>());
   y ? KernelColumns(kernel, *y).fill(x, out) : KernelColumns(kernel, x).fill_symmetric(x, out);
+}
+
+void kernel_product(const Kernel& kernel, const Samples& x, const Samples& y,
+                    ConstMatrix<double> coef, AnyMatrix out) {
+  if (!is_query(x, y)) return KernelColumns(kernel, y).apply(x, coef, out);
+  const ScratchMatrix<double> values(x.rows, y.rows), sums(x.rows, coef.cols);
+  KernelColumns(kernel, x).fill(y, values.transposed());
+  multiply<double>(sums, values, coef);
+  copy_out(sums.view(), out);
 }
 
 }  // namespace gramian

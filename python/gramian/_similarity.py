@@ -80,7 +80,8 @@ def require_square(x: Features) -> None:
 
 def require_finite(x: Features) -> None:
     """For samples that no compiled kernel will read."""
-    _finite(x[0] if isinstance(x, tuple) else x, "Input X contains NaN or infinity.")
+    if not kernels.has_finite_entries(x):
+        raise ValueError("Input X contains NaN or infinity.")
 
 
 def weighted_rows(x: Features, weights: Array | None) -> Array | None:
@@ -118,7 +119,7 @@ def dense(x: Features) -> Array:
 
 
 def _finite(values: Array, message: str) -> Array:
-    if values.size and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+    if not kernels.has_finite_entries(np.require(values, requirements="A")):
         raise ValueError(message)
     return values
 

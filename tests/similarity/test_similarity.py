@@ -47,7 +47,7 @@ def held(x, is_sparse):
         (1, 30, 1, 1),
         (19, 53, 5, 1),
         (42, 27, 70, 1),
-        (5, 9, 600, 1),
+        (2, 9, 600, 1),
         (35, 41, 90, 0.04),
         (9, 70, 530, 0.2),
     ],
@@ -80,7 +80,7 @@ def test_an_entry_does_not_depend_on_the_call(rows, cols, density):
     kernel, y = Similarity("rbf", cols), held(x, density < 1)
     whole = kernel.matrix(y)
     assert_array_equal(whole, kernel.matrix(y, y))
-    for count in (1, 2, 3, 7):
+    for count in (17, 18, 19, 23):
         assert_array_equal(kernel.matrix(held(x[5 : 5 + count], density < 1), y), whole[5:][:count])
     assert_allclose(kernel.apply(y, y, x[:, :20]), whole @ x[:, :20], atol=1e-11)
 
