@@ -2,6 +2,7 @@
 #include "bindings/graph.hpp"
 #include "graph/elimination.hpp"
 #include "graph/fixed_point.hpp"
+#include "graph/inflow.hpp"
 #include "graph/links.hpp"
 #include "graph/pagerank.hpp"
 
@@ -44,9 +45,9 @@ py::tuple fixed_point(const py::tuple& parts, bool is_transposed, const Doubles&
   double* const x = result.mutable_data();
   bool has_converged = false;
   run_released(kLong, [&] {
-    const auto product = operator_of(m);
+    const auto product = is_transposed ? inflow_operator(m, false) : operator_of(m);
     const auto step = [&](const double* from, double* to) {
-      product->apply(is_transposed ? Transpose::yes : Transpose::no, from, to);
+      product->apply(Transpose::no, from, to);
     };
     has_converged = solve_fixed_point(step, constant, tolerance, most_products, x);
   });

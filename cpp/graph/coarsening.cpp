@@ -5,6 +5,7 @@
 #include "core/random.hpp"
 #include "core/thread_pool.hpp"
 #include "graph/level.hpp"
+#include "simd/vec.hpp"
 
 namespace gramian::graph {
 namespace {
@@ -111,7 +112,8 @@ Contraction::Contraction(const Level& fine, const Grouping& grouping)
     Links links(n);
     for (std::int32_t next = rooms[g]; g < end; ++g) {
       for (Index m = firsts[g]; m < firsts[g + 1]; ++m) {
-        const Node i = members[m];
+        const Node i = members[m], later = members[std::min(m + 4, fine.size - 1)];
+        prefetch(fine.targets + fine.begins[later]), prefetch(fine.weights + fine.begins[later]);
         for (Index e = fine.begins[i], last = fine.ends[i]; e < last; ++e)
           links.add(group[fine.targets[e]], fine.weights[e]);
       }

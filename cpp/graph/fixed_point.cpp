@@ -4,6 +4,7 @@
 
 #include "blas/copy.hpp"
 #include "blas/vector.hpp"
+#include "graph/inflow.hpp"
 #include "iterative/pieces.hpp"
 
 namespace gramian::graph {
@@ -88,12 +89,6 @@ bool spread_block(LinearOperator& m, double radius, std::span<const Index> sourc
 }
 
 }  // namespace
-
-std::unique_ptr<LinearOperator> operator_of(const Adjacency& a) {
-  return sparse_operator({a.size, a.size, a.entries(), false, Dtype::float64, Dtype::int32,
-                          a.weights, a.targets, a.starts},
-                         nullptr);
-}
 
 // Plain steps always converge, and on a graph that mixes well nothing beats them. When they slow
 // down, BiCGSTAB takes over. It is often much faster and now and then useless, as on a long cycle,

@@ -3,11 +3,8 @@
 #pragma once
 
 #include "graph/adjacency.hpp"
-#include "iterative/operator.hpp"
 
 namespace gramian::graph {
-
-std::unique_ptr<LinearOperator> operator_of(const Adjacency& a);
 
 // y = M x
 using WalkStep = FunctionRef<void(const double* x, double* y)>;

@@ -4,6 +4,7 @@
 
 #include "blas/vector.hpp"
 #include "graph/fixed_point.hpp"
+#include "graph/inflow.hpp"
 #include "iterative/pieces.hpp"
 #include "iterative/systems.hpp"
 
@@ -86,18 +87,22 @@ void transition_weights(const Adjacency& a, double* probabilities) {
 bool pagerank(const Adjacency& given, bool is_symmetric, const double* restart,
               const PageRankSettings& settings, double* x) {
   const Index n = given.size;
-  Scratch<double> degrees(n), shares(n, 1.0), b(n);
-  auto a = operator_of(given);
-  a->apply(Transpose::no, shares.data(), degrees.data());
+  Scratch<double> degrees(n), shares(n), b(n);
+  for_node_ranges(given, [&](Range nodes) {
+    for (Index i = nodes.begin; i < nodes.end; ++i)
+      degrees[i] = sum_abs(given.weights + given.starts[i], given.edges(i).size());
+  });
+  Adjacency walked = given;
   Vector probabilities;
   const auto is_wild = [](double d) { return d > 1e100 || (d > 0 && d < 1e-100); };
   if (std::any_of(degrees.begin(), degrees.end(), is_wild)) {
     probabilities.resize(given.entries());
     transition_weights(given, probabilities.data());
-    a = operator_of({n, given.starts, given.targets, probabilities.data()});
+    walked.weights = probabilities.data();
     for (double& d : degrees) d = d > 0;
     is_symmetric = false;
   }
+  const auto a = inflow_operator(walked, is_symmetric);
   std::copy_n(restart, n, x);
   if (is_symmetric) solve_undirected(*a, degrees, restart, settings, x);
 
@@ -113,7 +118,7 @@ bool pagerank(const Adjacency& given, bool is_symmetric, const double* restart,
                              shares[i] = from[i] * per_weight[i];
                            return dot(from + r.begin, &dangles[0] + r.begin, r.size());
                          });
-    a->apply(is_symmetric ? Transpose::no : Transpose::yes, shares.data(), to);
+    a->apply(Transpose::no, shares.data(), to);
     if (stuck == 0) return;
     for_pieces(n, 2,
                [&](Range r) { add_scaled(to + r.begin, restart + r.begin, r.size(), stuck); });

@@ -61,6 +61,19 @@ def test_pagerank_of_a_large_hub(directed):
     assert pagerank(a if directed else a + a.T)[0] == pytest.approx(hub, rel=1e-9)
 
 
+@either_kind
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_pagerank_beyond_the_cache(rng, directed, is_weighted):
+    n = 150_001
+    a = scipy.sparse.csr_array((rng.random(2 * n), rng.integers(n, size=(2, 2 * n))), (n, n))
+    a = a if directed else a + a.T
+    if not is_weighted:
+        a.data[:] = 3
+    x, degrees = pagerank(a), a.sum(1)
+    flow = 0.85 * a.T @ np.divide(x, degrees, out=np.zeros(n), where=degrees > 0)
+    assert np.abs(flow + (1 - flow.sum()) / n - x).sum() < 2e-13
+
+
 def test_pagerank_warns_if_it_stops_short(untidy):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         pagerank(untidy(True), max_iter=3)
