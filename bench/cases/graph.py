@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,8 @@ def _scikit_network(a: Any, is_right: Callable[[Array], bool]) -> Callable[[], A
 def pagerank(inputs: Inputs, data: str, edges: int = 0) -> Problem:
     """All are held to the error of igraph, which has no tolerance to set."""
     a = _load(inputs, data, edges)
-    exact = next(x for k, x in enumerate(_power_iterates(a, False)) if ALPHA**k < 1e-15)
+    steps = enumerate(pairwise(_power_iterates(a, False)))
+    exact = next(x for k, (last, x) in steps if min(ALPHA**k, np.abs(x - last).sum()) < 2e-15)
 
     def error(scores: Any) -> float:
         return float(np.abs(scores - exact).sum())

@@ -14,7 +14,8 @@ namespace {
 
 constexpr int kWidestBand = 16;  // as a power of two: half a megabyte of sums
 
-bool has_equal_weights(const Adjacency& a) {
+// Zero if the weights differ.
+double common_weight(const Adjacency& a) {
   std::atomic<bool> is_equal = true;
   for_node_ranges(a, [&](Range nodes) {
     const auto bits = [&](Index e) { return std::bit_cast<std::uint64_t>(a.weights[e]); };
@@ -23,7 +24,7 @@ bool has_equal_weights(const Adjacency& a) {
       differences |= bits(e) ^ bits(0);
     if (differences) is_equal = false;
   });
-  return is_equal;
+  return is_equal && a.entries() > 0 ? a.weights[0] : 0;
 }
 
 // Whether many edges lead too far for the cache.
@@ -46,7 +47,7 @@ class BandedInflow final : public StreamedOperator {
       : StreamedOperator(a.size, a.size, double(a.entries())),
         shift_(band_shift(a)),
         bands_(ceil_div(a.size, Index{1} << shift_)),
-        common_weight_(a.entries() > 0 && has_equal_weights(a) ? a.weights[0] : 0),
+        common_weight_(common_weight(a)),
         firsts_(bands_ + 1),
         sources_(a.entries()),
         places_(a.entries()),
@@ -117,11 +118,71 @@ class BandedInflow final : public StreamedOperator {
 
   const int shift_;
   const Index bands_;
-  const double common_weight_;  // zero if the weights differ
+  const double common_weight_;
   List<Index> firsts_;
   Scratch<Node> sources_;
   Scratch<std::uint16_t> places_;  // of the targets, within their band
   Scratch<double> weights_;
+};
+
+// For a small graph, where sums in memory would keep waiting for one another. Targets with about
+// as many sources go in teams, whose sums advance in step in registers. Lists that run short are
+// padded with a node whose value is zero.
+class TeamedInflow final : public LinearOperator {
+ public:
+  explicit TeamedInflow(const Adjacency& a)
+      : LinearOperator(a.size, a.size, double(a.entries())),
+        common_weight_(common_weight(a)),
+        targets_(round_up(a.size, kTeam), Node(a.size)),
+        values_(a.size + 1, 0.0),
+        sums_(a.size + 1) {
+    Scratch<Node> next(a.size, 0), places(a.size + 2, 0);
+    for (const Node j : std::span(a.targets, a.entries())) ++next[j];
+    const auto shortness = [&](Node j) { return std::max<Index>(a.size - next[j], 0); };
+    for (Node j = 0; j < a.size; ++j) ++places[shortness(j) + 1];
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    for (Node j = 0; j < a.size; ++j) targets_[places[shortness(j)]++] = j;
+
+    Index slots = 0;
+    for (Index t = 0; t < a.size; t += kTeam) {
+      Index longest = 0;
+      for (Index k = 0; k < std::min<Index>(kTeam, a.size - t); ++k)
+        longest = std::max<Index>(longest, std::exchange(next[targets_[t + k]], Node(slots + k)));
+      ends_.push_back(slots += kTeam * longest);
+    }
+    sources_.resize(slots, Node(a.size)), weights_.resize(common_weight_ ? 0 : slots);
+    for (Node i = 0; i < a.size; ++i) {
+      for (Index e = a.starts[i], last = a.starts[i + 1]; e < last; ++e) {
+        const Index at = std::exchange(next[a.targets[e]], next[a.targets[e]] + kTeam);
+        sources_[at] = i;
+        if (!common_weight_) weights_[at] = a.weights[e];
+      }
+    }
+  }
+
+  void apply(Transpose, const double* x, double* y) override {
+    const double factor = common_weight_ ? common_weight_ : 1;
+    std::transform(x, x + rows, values_.data(), [=](double value) { return factor * value; });
+    const auto add_all = [&](auto flow) {
+      for (Index team = 0, e = 0; team < std::ssize(ends_); ++team) {
+        double sums[kTeam] = {};
+        for (const Index end = ends_[team]; e < end; e += kTeam)
+          for (Index k = 0; k < kTeam; ++k) sums[k] += flow(e + k);
+        for (Index k = 0; k < kTeam; ++k) sums_[targets_[team * kTeam + k]] = sums[k];
+      }
+    };
+    common_weight_ ? add_all([&](Index e) { return values_[sources_[e]]; })
+                   : add_all([&](Index e) { return weights_[e] * values_[sources_[e]]; });
+    std::copy_n(sums_.data(), rows, y);
+  }
+
+ private:
+  static constexpr Node kTeam = 8;
+
+  const double common_weight_;
+  List<Node> targets_, sources_;
+  List<Index> ends_;  // of each team's slots
+  Vector weights_, values_, sums_;
 };
 
 }  // namespace
@@ -133,6 +194,8 @@ std::unique_ptr<LinearOperator> operator_of(const Adjacency& a) {
 }
 
 std::unique_ptr<LinearOperator> inflow_operator(const Adjacency& a, bool is_symmetric) {
+  if (a.size + a.entries() < 1 << (is_symmetric ? 16 : 17))
+    return std::make_unique<TeamedInflow>(a);
   if (is_symmetric && !is_scattered(a)) return operator_of(a);
   return std::make_unique<BandedInflow>(a);
 }
