@@ -4,6 +4,9 @@ A local optimum is partly luck, so a timed call fits from several starts and is 
 inertia. From the same centres, ours must end as low as either peer. With default seeding it must
 end as low as scikit-learn, whose draws it shares. scikit-learn-intelex draws its own, and is
 allowed the advantage that luck can give: three standard errors of the difference of the means.
+
+KMedians has no peer, and meets the same iteration in NumPy and SciPy. BregmanCoclustering meets
+scikit-learn's SpectralBiclustering on planted blocks, and must fit them as closely.
 """
 
 import importlib
@@ -14,11 +17,13 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.cluster import SpectralBiclustering
 
 from bench.case import OURS, Problem, SpeedCase, Target
 from bench.datasets import load, named
 from bench.inputs import Array, Inputs, Shapes
 from bench.residuals import THRESHOLD
+from gramian.cluster import BregmanCoclustering, KMedians
 
 _CLUSTERS = {"wine": 8, "housing": 8, "mnist": 10, "sms": 10, "news": 10, "a9a": 10}
 # Rows, columns, clusters, and the spread of their centres in units of the noise.
@@ -125,6 +130,64 @@ def apply(inputs: Inputs, data: str, method: str) -> Problem:
     )
 
 
+def _plain_medians(x: Array, centres: Array) -> float:
+    for _ in range(300):
+        distances = cdist(x, centres, "cityblock")
+        labels = distances.argmin(1)
+        moved = np.array([np.median(x[labels == j], axis=0) for j in range(len(centres))])
+        if np.array_equal(moved, centres):
+            break
+        centres = moved
+    return float(distances.min(1).sum())
+
+
+def medians(inputs: Inputs, rows: int, columns: int) -> Problem:
+    rng, clusters = inputs.rng, 8
+    planted = rng.standard_normal((clusters, columns))[rng.integers(clusters, size=rows)]
+    x = inputs.arrange(planted + rng.standard_normal(planted.shape))
+    start = np.array(x[:clusters])
+    least = _plain_medians(x, start)
+    return Problem(
+        {
+            OURS: lambda: KMedians(clusters, init=start).fit(x).inertia_,
+            "numpy": partial(_plain_medians, x, start),
+        },
+        lambda inertia: THRESHOLD * max(inertia / least - 1, 0) / 1e-4,
+    )
+
+
+def blocks(inputs: Inputs, rows: int, columns: int) -> Problem:
+    rng, counts = inputs.rng, (5, 4)
+    planted = rng.uniform(10, 20, counts)[rng.integers(counts[0], size=rows)]
+    planted = planted[:, rng.integers(counts[1], size=columns)]
+    x = inputs.arrange(planted + 2 * rng.standard_normal(planted.shape))
+
+    def fit_by(kind: Any) -> Any:
+        return kind(counts, random_state=0).fit(x)
+
+    def error(model: Any) -> float:
+        """The squared error of the block means."""
+        block = np.add.outer(model.row_labels_ * counts[1], model.column_labels_).ravel()
+        means = np.bincount(block, x.ravel()) / np.maximum(np.bincount(block), 1)
+        return float(np.square(x.ravel() - means[block]).sum())
+
+    bar = error(fit_by(SpectralBiclustering))
+    return Problem(
+        {
+            OURS: partial(fit_by, BregmanCoclustering),
+            "sklearn": partial(fit_by, SpectralBiclustering),
+        },
+        lambda model: THRESHOLD * max(error(model) / bar - 1, 0) / 1e-4,
+    )
+
+
+def _sizes(sizes: list[tuple[int, int]], inputs: Inputs) -> list[dict[str, Any]]:
+    return [
+        {"rows": round(rows * inputs.rng.uniform(1, 1.1)), "columns": columns}
+        for rows, columns in sizes[: 1 if inputs.settings.quick else None]
+    ]
+
+
 def _generated(inputs: Inputs) -> list[dict[str, Any]]:
     return [{"data": name} for name in list(_BLOBS)[: 2 if inputs.settings.quick else None]]
 
@@ -141,4 +204,10 @@ CASES = [
     SpeedCase(f"models/cluster/kmeans/{work}/{group}", build, shapes, target)
     for work, (build, target) in _WORK.items()
     for group, shapes in _SETS.items()
+] + [
+    SpeedCase(f"models/cluster/{name}", build, partial(_sizes, sizes), Target(3, worst_ratio=2))
+    for name, build, sizes in [
+        ("kmedians", medians, [(500, 4), (20_000, 32), (2000, 300)]),
+        ("coclustering", blocks, [(100, 60), (2000, 700)]),
+    ]
 ]

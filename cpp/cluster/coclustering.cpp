@@ -208,6 +208,8 @@ Index find_coclusters(const Samples& given, const Samples& transposed, BlockMode
       std::accumulate(columns.mean.begin(), columns.mean.end(), 0.0) / double(x.cols);
   const double whole = unclustered(x, model, columns, rows, grand_mean, unit);
   const Alternation alternation(model, grand_mean);
+  // A wild entry inflates the gain, and noise what is left.
+  const auto stake = [&](double gain) { return std::min(gain, std::max(whole - gain, 0.0)); };
 
   const Progress settings = progress;
   Index best = 0;
@@ -224,10 +226,10 @@ Index find_coclusters(const Samples& given, const Samples& transposed, BlockMode
                  columns_moved = alternation.step(down, across);
       const double before = std::exchange(gain, alternation.gain(across, down));
       own.record(std::max(whole - gain, 0.0) / unit / (model.is_squared ? unit : 1));
-      if (!(rows_moved || columns_moved) || gain - before <= own.tolerance * gain)
+      if (!(rows_moved || columns_moved) || gain - before <= own.tolerance * stake(gain))
         own.outcome = Outcome::converged;
     }
-    if (run > 0 && !(gain > most * (1 + 1e-9))) continue;
+    if (run > 0 && !(gain > most * (1 + 0x1p-46) + 1e-9 * stake(most))) continue;
     best = run, most = gain, progress = own;
     fill(means, 0.0);
     for (Index g = 0; g < means.rows; ++g) {

@@ -34,6 +34,15 @@ void round_to_single(const Centres& centres, Lloyd& lloyd) {
   lloyd.assign();
 }
 
+// Tells rows that equal their centres from those whose squared distances have underflowed.
+void refuse_underflow(const PlainRows& x, const Frame& frame, const Clustering& found) {
+  const Centres centres(x, frame, Metric::manhattan, found.centres);
+  if (sum_abs(cluster_costs(x, centres, found.labels).data(), centres.count) == 0) return;
+  throw std::invalid_argument(
+      "Some entries of X are over 1e150 times the usual ones, whose squares vanish beside theirs. "
+      "Remove those rows, or use KMedians.");
+}
+
 }  // namespace
 
 void find_clusters(const Samples& given, Metric metric, const Starts& starts, bool is_single,
@@ -73,6 +82,7 @@ void find_clusters(const Samples& given, Metric metric, const Starts& starts, bo
     best.occupied = 0;
     for (Index j = 0; j < k; ++j) best.occupied += lloyd.sums().members(j) > 0;
   }
+  if (best.occupied < k && best.cost == 0) refuse_underflow(x, frame, best);
   best.cost = frame.restore(best.cost, metric);
 }
 

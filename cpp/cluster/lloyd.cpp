@@ -20,6 +20,7 @@ Lloyd::Lloyd(const RoughRows& x, Centres& centres, Label* labels)
       moves_(ceil_div(n_, step_)),
       sums_(x.exact, centres.frame, k_),
       shifts_(k_),
+      reaches_(centres.metric == Metric::squared ? 0 : k_ * centres.cols),
       is_stale_(k_, true),
       measured_(n_) {
   assign();
@@ -150,7 +151,7 @@ void Lloyd::update_centres() {
       sums_.find_mean(j, position.data());
     } else {
       std::copy_n(centres_[j], centres_.cols, position.data());
-      find_medians(x_.exact, members[j], position.data());
+      find_medians(x_.exact, members[j], position.data(), &reaches_[j * centres_.cols]);
     }
     move_centre(j, position.data());
   });
@@ -174,21 +175,41 @@ double Lloyd::mean_variance() const {
   return dot(columns.deviation.data(), columns.deviation.data(), d) / double(d);
 }
 
+double Lloyd::cost() const {
+  return sum_abs(cluster_costs(x_.exact, centres_, labels_).data(), k_);
+}
+
+// The cost about the means, from the sums unless they cancel.
+double Lloyd::estimated_cost() const {
+  double squares = 0, explained = 0;
+  for (Index j = 0; j < k_; ++j) {
+    if (sums_.members(j) == 0) continue;
+    squares += sums_.squares(j);
+    explained += dot(sums_.sum(j), sums_.sum(j), centres_.cols) / sums_.weight(j);
+  }
+  const double left = squares - explained;
+  return left > 0x1p-24 * squares && explained > 0 ? left : cost();
+}
+
 bool Lloyd::converge(const Progress& progress) {
-  const double enough = progress.tolerance > 0 ? progress.tolerance * mean_variance() : 0;
+  const double tolerance = progress.tolerance;
+  const double enough = tolerance > 0 ? tolerance * mean_variance() : 0;
+  double ceiling = kLargest<double>;  // the cost only falls
   while (iterations_ < progress.most_iterations) {
     checkpoint();
     ++iterations_;
     if (std::ranges::count(is_stale_, true) == 0) return true;
     fill_empty_clusters();
     update_centres();
-    const double shift = dot(shifts_.data(), shifts_.data(), k_);
+    const double shift = norm(shifts_.data(), k_);
+    double gain = 0;
+    for (Index j = 0; centres_.metric == Metric::squared && j < k_; ++j)
+      gain += sums_.weight(j) * shifts_[j] * shifts_[j];
     assign();
-    if (progress.on_iteration) {
-      const Vector costs = cluster_costs(x_.exact, centres_, labels_);
-      progress.on_iteration(centres_.frame.restore(sum_abs(costs.data(), k_), centres_.metric));
-    }
-    if (shift <= enough) return true;
+    if (progress.on_iteration)
+      progress.on_iteration(centres_.frame.restore(cost(), centres_.metric));
+    if (shift > std::sqrt(enough) || gain > tolerance * ceiling) continue;
+    if (gain == 0 || gain <= tolerance * (ceiling = estimated_cost())) return true;
   }
   return std::ranges::count(is_stale_, true) == 0;
 }

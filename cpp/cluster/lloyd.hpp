@@ -15,7 +15,8 @@ class Lloyd {
   Lloyd(const RoughRows& x, Centres& centres, Label* labels);
 
   // Iterates until no label changes, or the squared shifts of the centres sum to no more than the
-  // tolerance times the mean variance of the columns. Returns whether it got there.
+  // tolerance times the mean variance of the columns. Clusters that lie far apart inflate that, so
+  // means must also gain no more than the tolerance times the cost. Returns whether it got there.
   bool converge(const Progress& progress);
   // Call `assign` after moving centres.
   void move_centre(Index j, const double* position);
@@ -30,6 +31,8 @@ class Lloyd {
   void fill_empty_clusters();
   void update_centres();
   double mean_variance() const;
+  double cost() const;
+  double estimated_cost() const;
 
   const RoughRows& x_;
   Centres& centres_;
@@ -39,6 +42,7 @@ class Lloyd {
   List<List<Move>> moves_;  // of each task
   ClusterSums sums_;
   Vector shifts_;        // since the last assignment, not squared
+  Vector reaches_;       // for `find_medians`
   List<char> is_stale_;  // whether a cluster has changed since its centre was found
   Index measured_, iterations_ = 0;
   bool is_labelled_ = false;

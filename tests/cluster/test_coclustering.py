@@ -78,6 +78,13 @@ def test_units_and_offsets_change_nothing(model, form, unit, offset, rng):
     assert_allclose(model.objective_, objective * unit ** (1 + is_squared), rtol=1e-5)
 
 
+def test_a_wild_entry_does_not_stop_the_fit_early(model, rng):
+    x = rng.poisson(2, (150, 80)) * 1.0
+    x[0, 0] = 1e6
+    usual = model.fit(x).objective_
+    assert usual < 1.001 * model.set_params(tol=0).fit(x).objective_
+
+
 @pytest.mark.parametrize("value", [0.0, 2.0])
 def test_a_constant_matrix_has_one_block(model, form, value):
     with pytest.warns(ConvergenceWarning, match="too few distinct"):

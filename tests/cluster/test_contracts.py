@@ -18,7 +18,7 @@ from gramian import cluster
 from gramian.cluster import BregmanCoclustering, KMeans, KMedians
 from support.process import run_python
 
-SHUFFLED = "The check shuffles the rows, so the same draws pick other seeds."
+SHUFFLED = "The check shuffles the rows, so the same draws pick other seeds, as in scikit-learn."
 
 
 @pytest.fixture(params=[KMeans, KMedians, BregmanCoclustering])

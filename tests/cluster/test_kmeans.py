@@ -120,6 +120,37 @@ def test_a_wild_row_leaves_the_others_their_digits(kind, form, wild, rng):
     assert_stationary(kind(4, init=x[:4], tol=0).fit(form(x)), x)
 
 
+@formats
+@pytest.mark.parametrize("far", [1e3, 1e9, 1e37])
+def test_a_wild_row_does_not_stop_the_fit_early(form, far, rng):
+    x = np.r_[[[far, far]], rng.normal(size=(2000, 2))]
+    usual, thorough = (KMeans(9, init=x[:9], tol=tol).fit(form(x)) for tol in (1e-4, 0))
+    assert usual.inertia_ < 1.01 * thorough.inertia_
+
+
+@formats
+def test_rows_too_wild_to_square(form, rng):
+    x = np.r_[[[1e200, 0]], rng.normal(size=(500, 2))]
+    assert_stationary(KMedians(5, random_state=0).fit(form(x)), x)
+    with pytest.raises(ValueError, match="squares vanish"):
+        KMeans(5, random_state=0).fit(form(x))
+
+
+@both
+@formats
+@pytest.mark.parametrize("unit", [0.1, 1e-100, 1e100])
+def test_the_unit_of_the_weights_changes_nothing(kind, form, unit, rng):
+    x, model = form(rng.normal(size=(1000, 3))), kind(7, random_state=0)
+    expected = model.fit(x).cluster_centers_
+    assert_allclose(model.fit(x, sample_weight=np.full(1000, unit)).cluster_centers_, expected)
+
+
+@pytest.mark.parametrize("columns", [1, 31, 70])
+def test_medians_of_repeated_values(columns, rng):
+    x = np.round(rng.standard_t(3, (1200, columns)) * rng.choice([1, 8, 300], columns))
+    assert_stationary(KMedians(3, random_state=0).fit(x), x)
+
+
 @both
 def test_near_ties_are_settled_in_float64(kind, rng):
     model = kind(2, init=[[-1, 0], [1, 0]]).fit([[-1, 0], [1, 0]])

@@ -41,7 +41,8 @@ class BregmanCoclustering(BiclusterMixin, Estimator):  # type: ignore[misc]
         The best of this many runs is kept. Each starts from k-means on the rows and the columns.
     max_iter : int, default 100
     tol : float, default 1e-5
-        A run stops when an iteration adds less than this share to what the blocks explain.
+        A run stops when an iteration gains less than this share both of what the blocks explain
+        and of the objective.
     verbose : int, default 0
         Shows a progress bar.
     random_state : int or RandomState, optional

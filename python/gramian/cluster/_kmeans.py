@@ -23,7 +23,7 @@ class KMeans(CentreModel):
         The most iterations in a run.
     tol : float, default 1e-4
         A run stops when the squared shifts of the centers sum to this share of the mean variance
-        of the columns, or when no label changes.
+        of the columns and lower the inertia by no more than this share, or when no label changes.
     verbose : int, default 0
         Shows a progress bar.
     random_state : int or RandomState, optional
