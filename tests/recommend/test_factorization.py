@@ -151,3 +151,14 @@ def test_one_class_and_masked_ratings_are_refused(rng):
         MatrixFactorization(loss="logistic").fit(pairs, np.ones(len(y)))
     with pytest.raises(ValueError, match="masked"):
         MatrixFactorization().fit(pairs, np.ma.masked_array(y, y > 1))
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+def test_large_biases_do_not_hide_the_factors_of_labels(rng, loss):
+    pairs, y = planted(rng, shape=(200, 150))
+    biases = 5 * (np.sin(pairs[:, 0]) + np.cos(3 * pairs[:, 1]))
+    labels = rng.random(len(y)) < expit(y + biases)
+    model = MatrixFactorization(4, loss=loss).fit(pairs[:20_000], labels[:20_000])
+    products = model.user_factors_ @ model.item_factors_.T
+    assert products.std() > 0.1
+    assert np.corrcoef(products[*pairs.T], y)[0, 1] > 0.6

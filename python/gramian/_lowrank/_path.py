@@ -17,6 +17,8 @@ from gramian._native import kernels
 _FALL = 0.7
 _ENOUGH_HELD = 20_000
 _FEWEST_HELD = 8
+# The mean loss of scores of zero, which is what an error of size 1 means.
+_LOSS_AT_ZERO = {"squared": 0.5, "logistic": math.log(2), "hinge": 0.5, "squared_hinge": 1.0}
 
 
 def ease_in(p: Problem, pairs: int, iterations: Iterator[float], watch: Watch) -> None:
@@ -56,7 +58,7 @@ def with_best_alpha(
 
     p = Problem(rest, rank, loss, first, bias_alpha, seed)
     gradient = np.empty(p.split(p.both)[LEFT].shape)
-    held_weight = float(held.totals[LEFT].sum())
+    blind_loss = _LOSS_AT_ZERO[loss] * float(held.totals[LEFT].sum())
     pair_weight = float(entries.totals[LEFT].sum()) / pairs
 
     def held_loss() -> float:
@@ -75,21 +77,24 @@ def with_best_alpha(
     alternate(p, "cg", 1.0)
     best = fit_level(math.inf)
     fall, error_at_start = _FALL, 1.0
+    kept = p.both.copy(), p.offset, p.alpha, p.bias_alpha
     while p.alpha > 1e-9 * first:
-        kept = p.both.copy(), p.offset, p.alpha, p.bias_alpha
         # Above the noise level of the errors, a penalty holds down whatever is still to be found.
         # A lack of gain says nothing there, so those levels are skipped.
-        error = math.sqrt(2 * best / held_weight) if loss == "squared" else 1.0
+        error = math.sqrt(best / blind_loss)
         p.alpha = _stepped_down(fall * p.alpha, max(error, 1e-9) * first)
-        if frees_biases and loss == "squared" and (spread := p.bias_variance()) > 0:
-            p.bias_alpha = _stepped_down(p.bias_alpha, pair_weight * max(error**2 / spread, 1e-18))
+        if frees_biases and (spread := p.bias_variance()) > 0:
+            noise = 1.0 if loss == "logistic" else error**2  # Log odds have their own unit.
+            p.bias_alpha = _stepped_down(p.bias_alpha, pair_weight * max(noise / spread, 1e-18))
         if error < error_at_start / 2:
             p.revive(error_at_start := error, seed)
         found = fit_level(best)
-        if not (found < 0.998 * best or p.alpha > 0.8 * error * first):
-            p.both[:], p.offset, p.alpha, p.bias_alpha = kept
+        if found < 0.998 * best:
+            kept = p.both.copy(), p.offset, p.alpha, p.bias_alpha
+            best, fall = found, _FALL ** (2 if found < 0.7 * best else 1)
+        elif not p.alpha > 0.8 * error * first:
             break
-        best, fall = found, _FALL ** (2 if found < 0.7 * best else 1)
+    p.both[:], p.offset, p.alpha, p.bias_alpha = kept
     p.turn_to(entries)
     return p
 
