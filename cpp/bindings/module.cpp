@@ -10,7 +10,7 @@ using Binder = void(py::module_&);
 Binder bind_runtime, bind_square, bind_triangular, bind_orthogonal, bind_spectral, bind_iterative,
     bind_learn, bind_sgd, bind_decomposition, bind_cluster, bind_nmf, bind_sparse_pca, bind_lowrank,
     bind_tables, bind_serving, bind_machines, bind_similarity, bind_svc, bind_embedding,
-    bind_partition, bind_walks, bind_metric, bind_c_api;
+    bind_partition, bind_walks, bind_metric, bind_programs, bind_minimize, bind_network, bind_c_api;
 
 }  // namespace gramian::bindings
 
@@ -34,6 +34,7 @@ PYBIND11_MODULE(_gramian, module) {
         bind_iterative, bind_learn,      bind_sgd,        bind_decomposition, bind_cluster,
         bind_nmf,       bind_sparse_pca, bind_lowrank,    bind_tables,        bind_serving,
         bind_machines,  bind_similarity, bind_svc,        bind_embedding,     bind_partition,
-        bind_walks,     bind_metric,     bind_c_api})
+        bind_walks,     bind_metric,     bind_programs,   bind_minimize,      bind_network,
+        bind_c_api})
     bind(module);
 }

@@ -11,8 +11,11 @@ from gramian._native._kernels.embedding import *
 from gramian._native._kernels.lowrank import *
 from gramian._native._kernels.machines import *
 from gramian._native._kernels.metric import *
+from gramian._native._kernels.minimize import *
+from gramian._native._kernels.network import *
 from gramian._native._kernels.nmf import *
 from gramian._native._kernels.partition import *
+from gramian._native._kernels.programs import *
 from gramian._native._kernels.serving import *
 from gramian._native._kernels.similarity import *
 from gramian._native._kernels.sparse_pca import *
