@@ -22,7 +22,7 @@ from gramian.kernel_approximation import Nystroem
 from gramian.kernel_ridge import KernelRidge
 from gramian.metrics import pairwise
 
-_SETS = ("tiny", "short", "wine", "mnist", "leukemia", "a9a", "news")
+_SETS = ("tiny", "short", "correlated", "wine", "mnist", "leukemia", "a9a", "news")
 _SLOW_PEER_ROWS = {"manhattan_distances": 600, "laplacian_kernel": 600}
 
 

@@ -31,12 +31,23 @@ void SparseSide::sum_shared(const SparseBand& x, Index i, Range samples, double*
   std::fill_n(sums, samples.size(), 0.0);
   const std::int32_t* const owners = owners_.data();
   const double* const values = values_.data();
+  const bool has_end = samples.end < std::ssize(y_.sizes);
   for (Index e = x.starts[i]; e < x.starts[i + 1]; ++e) {
     Index at = starts_[x.columns[e]];
     const Index end = starts_[x.columns[e] + 1];
     if (samples.begin > 0) at = std::lower_bound(owners + at, owners + end, samples.begin) - owners;
-    for (const double value = x.values[e]; at < end && owners[at] < samples.end; ++at)
-      sums[owners[at] - samples.begin] += term(value, values[at]);
+    const double value = x.values[e];
+    const auto sum = [&](Index k) -> double& { return sums[owners[k] - samples.begin]; };
+    const auto is_wanted = [&](Index k) {
+      return k < end && (!has_end || owners[k] < samples.end);
+    };
+    // The owners are distinct, which the compiler cannot know.
+    for (; is_wanted(at + 3); at += 4) {
+      double next[4];
+      repeat<4>([&](int k) { next[k] = sum(at + k) + term(value, values[at + k]); });
+      repeat<4>([&](int k) { sum(at + k) = next[k]; });
+    }
+    for (; is_wanted(at); ++at) sum(at) += term(value, values[at]);
   }
 }
 
