@@ -66,7 +66,7 @@ def test_against_differences(name):
     weights = np.random.default_rng(1).normal(size=np.shape(CASES[name](X)))
 
     def f(x):
-        return np.sum(np.cos(CASES[name](x)) * weights)
+        return np.sum(np.cos(0.7 * CASES[name](x)) * weights)
 
     value, gradient = value_and_grad(f)(X)
     assert value == pytest.approx(f(X), rel=1e-9)
