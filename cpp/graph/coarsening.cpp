@@ -1,5 +1,6 @@
 #include <limits>
 #include <numeric>
+#include <queue>
 
 #include "core/cancellation.hpp"
 #include "core/random.hpp"
@@ -13,16 +14,24 @@ namespace {
 // Nodes are visited at random within windows this wide, which keeps the input's locality.
 constexpr Index kWindow = 1024;
 
+void prefetch_edges(const Level& level, Node i) {
+  prefetch(level.targets + level.begins[i]), prefetch(level.weights + level.begins[i]);
+}
+
 // The best few nodes may be whole parts already, such as small cliques on a thread. This is the
 // ratio below which a node takes part only in merges that improve it.
 double protected_ratio(const Level& level, Index parts) {
-  Vector ratios;
-  ratios.reserve(level.size);
-  for (Index i = 0; i < level.size; ++i)
-    if (level.degree[i] > 0) ratios.push_back(level.ratio(i));
-  if (std::ssize(ratios) < 4 * parts) return -std::numeric_limits<double>::infinity();
-  std::nth_element(ratios.begin(), ratios.begin() + parts, ratios.end());
-  return ratios[parts];
+  std::priority_queue<double> least;
+  Index linked = 0;
+  for (Index i = 0; i < level.size; ++i) {
+    if (level.degree[i] == 0) continue;
+    if (++linked <= parts + 1) {
+      least.push(level.ratio(i));
+    } else if (level.ratio(i) < least.top()) {
+      least.pop(), least.push(level.ratio(i));
+    }
+  }
+  return linked < 4 * parts ? -std::numeric_limits<double>::infinity() : least.top();
 }
 
 }  // namespace
@@ -66,7 +75,9 @@ Grouping group_neighbours(const Level& level, Goal goal, const Index* districts,
     const std::span<Node> order(window, std::min(kWindow, n - first));
     std::iota(order.begin(), order.end(), Node(first));
     shuffle(order, seed + first);
-    for (const Node i : order) {
+    for (std::size_t k = 0; k < order.size(); ++k) {
+      const Node i = order[k];
+      prefetch_edges(level, order[std::min(k + 8, order.size() - 1)]);
       if (!members[i].is_alone || count <= 2 * goal.parts) continue;
       const Node leader = best_leader(i);
       if (leader < 0) continue;
@@ -107,13 +118,14 @@ Contraction::Contraction(const Level& fine, const Grouping& grouping)
   for (Node i = 0; i < fine.size; ++i) members[firsts[group[i] + 1]++] = i;
 
   // Each piece packs its rows into the start of its own room, so nothing is counted or moved.
-  const Index pieces = std::clamp<Index>(fine.entries >> 15, 1, 4 * available_threads());
+  // It also clears a sum for every group, so there is only one for each thread.
+  const Index pieces = std::clamp<Index>(fine.entries >> 15, 1, available_threads());
   parallel_ranges(n, ceil_div(n, pieces), 2 * kWorkPerEntry * fine.work(), [&](Index g, Index end) {
     Links links(n);
     for (std::int32_t next = rooms[g]; g < end; ++g) {
       for (Index m = firsts[g]; m < firsts[g + 1]; ++m) {
-        const Node i = members[m], later = members[std::min(m + 4, fine.size - 1)];
-        prefetch(fine.targets + fine.begins[later]), prefetch(fine.weights + fine.begins[later]);
+        const Node i = members[m];
+        prefetch_edges(fine, members[std::min(m + 4, fine.size - 1)]);
         for (Index e = fine.begins[i], last = fine.ends[i]; e < last; ++e)
           links.add(group[fine.targets[e]], fine.weights[e]);
       }

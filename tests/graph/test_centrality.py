@@ -99,6 +99,13 @@ def test_katz(untidy, directed, unit, share):
         katz_centrality(a * unit, 1.001 * alpha / share / unit)
 
 
+@either_kind
+def test_katz_with_a_plainly_safe_alpha(untidy, directed):
+    a = untidy(directed)
+    x = np.linalg.solve(np.eye(40) - 0.01 * a.T, np.ones(40))
+    assert_allclose(katz_centrality(a, 0.01), x / np.linalg.norm(x), rtol=1e-12)
+
+
 def test_katz_counts_the_paths_of_an_acyclic_graph():
     found = katz_centrality(np.triu(np.ones((80, 80)), 1), 1, normalized=False)
     assert_allclose(found, 2.0 ** np.arange(80), rtol=1e-10)

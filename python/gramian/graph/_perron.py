@@ -78,13 +78,15 @@ def spectral_radius(graph: Graph) -> float:
 
 
 def attenuated(given: Graph, alpha: Any) -> tuple[Graph, float]:
-    """Return α A for a Katz sum, and its spectral radius, which is less than 1."""
+    """Return α A for a Katz sum, and a bound below 1 on its spectral radius."""
     if alpha is not None and not (isinstance(alpha, numbers.Real) and 0 <= float(alpha) < math.inf):
         raise ValueError(f"alpha must be None or a non-negative number, not {alpha!r}.")
     graph, unit = given.rescaled()
-    radius = spectral_radius(graph)
+    bound = float(graph.degrees.max())
+    is_safe = alpha is not None and float(alpha) * unit * bound <= 0.9
+    radius = bound if is_safe else spectral_radius(graph)
     if alpha is None:
-        factor = 0.5 / (radius or graph.degrees.max() or 1)
+        factor = 0.5 / (radius or bound or 1)
     else:
         factor = float(alpha) * unit
         if not factor * radius < 1 - 1e-10:
