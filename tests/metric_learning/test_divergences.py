@@ -46,3 +46,15 @@ def test_singular_matrices_are_compared_within_their_range(divergence):
 def test_bad_matrices_are_named(divergence, bad, message):
     with pytest.raises(ValueError, match=message):
         divergence(bad, Y)
+
+
+def test_logdet_of_a_graded_matrix_is_finite():
+    assert logdet_divergence(np.diag([1, 1e-20]), np.eye(2)) == pytest.approx(np.log(1e20) - 1)
+
+
+@pytest.mark.parametrize("divergence", [logdet_divergence, von_neumann_divergence])
+def test_the_rounding_of_float32_is_not_rank(divergence):
+    root = np.random.default_rng(0).normal(size=(8, 3))
+    x, y = root @ root.T, root * [1, 2, 3] @ root.T
+    rounded = divergence(x.astype(np.float32), y.astype(np.float32))
+    assert rounded == pytest.approx(divergence(x, y), rel=1e-4)

@@ -123,3 +123,14 @@ def test_stopping_short_warns():
 def test_bad_input_is_named(settings, arguments, message):
     with pytest.raises(ValueError, match=message):
         ITML(**settings).fit(*arguments)
+
+
+def test_fit_transform_maps_pairs_to_pairs():
+    model = ITML(random_state=0)
+    mapped = model.fit_transform(X[::9].reshape(10, 2, 13), [1, -1] * 5)
+    np.testing.assert_allclose(mapped.reshape(20, 13), model.transform(X[::9]))
+
+
+def test_a_metric_too_large_for_memory_points_to_the_kernel_form():
+    with pytest.raises(MemoryError, match="KernelITML"):
+        ITML().fit(scipy.sparse.eye_array(4, 10**7, format="csr"), [0, 0, 1, 1])

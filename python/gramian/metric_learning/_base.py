@@ -32,6 +32,17 @@ def inverse_deviations(points: Array) -> Array:
     return np.asarray(1 / np.where(deviations > 1e-15, deviations * sizes, np.inf))
 
 
+def _holds_pairs(X: Any) -> bool:
+    return isinstance(X, (list, tuple, np.ndarray)) and np.ndim(X) == 3
+
+
+def _unpaired(X: Any) -> Array:
+    count, width, columns = np.shape(X)
+    if width != 2:
+        raise ValueError(f"An X of pairs has shape (n, 2, features), not {np.shape(X)}.")
+    return np.reshape(X, (2 * count, columns))
+
+
 class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "slack": [Interval(Real, 0, None, closed="left")],
@@ -57,11 +68,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         pairs : (n_pairs, 2) array_like of int, optional
             Row numbers of X.
         """
-        if isinstance(X, (list, tuple, np.ndarray)) and np.ndim(X) == 3 and pairs is None:
-            count, width, columns = np.shape(X)
-            if width != 2:
-                raise ValueError(f"An X of pairs has shape (n, 2, features), not {np.shape(X)}.")
-            X, pairs = np.reshape(X, (2 * count, columns)), np.arange(2 * count).reshape(-1, 2)
+        if pairs is None and _holds_pairs(X):
+            X, pairs = _unpaired(X), np.arange(2 * np.shape(X)[0]).reshape(-1, 2)
         x = features(self, X, reset=True)
         assert_all_finite(as_matrix(x), input_name="X")
         rows, random = shape_of(x)[0], check_random_state(self.random_state)
@@ -73,6 +81,13 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         self.pair_labels_ = chosen.signs.astype(np.int8)
         self._fit(x, chosen, random)
         return self
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike, pairs: ArrayLike | None = None) -> Array:
+        """Fit, and map the rows of X. An X of pairs gives pairs."""
+        self.fit(X, y, pairs)
+        if not _holds_pairs(X):
+            return np.asarray(self.transform(X))
+        return np.reshape(self.transform(_unpaired(X)), (np.shape(X)[0], 2, -1))
 
     def _fit(self, x: Features, pairs: Pairs, random: np.random.RandomState) -> None:
         raise NotImplementedError

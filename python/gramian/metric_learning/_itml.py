@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from gramian._algebra import orthonormal, product
 from gramian._arrays import Array
-from gramian._data import Features
+from gramian._data import Features, shape_of
 from gramian._native import kernels
+from gramian._similarity import _memory
 from gramian.linalg import cholesky
 from gramian.metric_learning._base import MetricLearner, dense_rows, inverse_deviations
 from gramian.metric_learning._pairs import Pairs
@@ -86,6 +87,12 @@ class ITML(MetricLearner):
         self.random_state = random_state
 
     def _fit(self, x: Features, pairs: Pairs, random: np.random.RandomState) -> None:
+        d = shape_of(x)[1]
+        if (needed := 16.0 * d * d) > _memory():
+            raise MemoryError(
+                f"A metric on {d:,} features needs {needed / 2**30:,.1f} GiB. "
+                'KernelITML(kernel="linear") learns the same distances without it.'
+            )
         points = dense_rows(x, pairs.rows)
         root = self._prior_root(points)
         self.mean_ = points.mean(axis=0)
