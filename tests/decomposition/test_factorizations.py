@@ -1,6 +1,7 @@
 """SharedFactorization, SymmetricFactorization and GloVe, against their objectives."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
@@ -117,3 +118,31 @@ def test_glove_refuses_what_is_no_count():
         GloVe().fit([[1, -2]])
     with pytest.raises(ValueError, match="no positive count"):
         GloVe().fit([[0, 0]])
+
+
+def test_a_slight_matrix_leaves_the_others_their_penalty(rng, products):
+    noisy = holed(rng, products[AB] + rng.standard_normal(products[AB].shape))
+    alone = SharedFactorization().fit({AB: noisy})
+    joint = SharedFactorization(weights={AC: 1e-6}).fit({AB: noisy, AC: products[AC]})
+    assert 0.4 < joint.alpha_ / alone.alpha_ < 2.5
+
+
+def test_a_matrix_of_one_outcome_is_refused():
+    with pytest.raises(ValueError, match="both outcomes"):
+        SharedFactorization(loss="logistic").fit({AB: scipy.sparse.eye_array(5, format="csr")})
+
+
+def test_frames_in_different_orders_are_refused(products):
+    ab, ac = pd.DataFrame(products[AB]), pd.DataFrame(products[AC])
+    with pytest.raises(ValueError, match="'a' in another order"):
+        SharedFactorization().fit({AB: ab, AC: ac[::-1]})
+    with pytest.raises(ValueError, match="different orders"):
+        SymmetricFactorization().fit(ab.corr()[::-1])
+
+
+def test_a_large_component_does_not_hide_the_small_ones():
+    rng = np.random.default_rng(0)
+    u = rng.standard_normal((80, 3))
+    truth = u @ u.T + 1e4
+    model = SymmetricFactorization().fit(holed(rng, truth, 0.3))
+    assert_allclose(model.estimate(*everywhere(truth)), truth, atol=0.05)

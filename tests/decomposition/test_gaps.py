@@ -72,6 +72,8 @@ def test_the_form_of_the_gaps_changes_nothing(model, x):
         np.asfortranarray(x, np.float32),
         np.ma.array(np.nan_to_num(x), mask=np.isnan(x)),
         pd.DataFrame(x).astype("Int64"),
+        pd.DataFrame(x).astype("Int64").astype(object),
+        pd.DataFrame(x).astype(pd.SparseDtype(float, np.nan)),
         pl.DataFrame(x, nan_to_null=True),
         stored(x).tocsc(),
         stored(x).tocsr().astype(np.int32),

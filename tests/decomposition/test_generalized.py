@@ -1,5 +1,8 @@
 """GeneralizedLowRank minimizes its losses, and fills frames in their own types."""
 
+import datetime
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -148,7 +151,7 @@ def test_constant_and_empty_columns(kind):
         ([1, 2], ["real", "real"], "2 entries for 1"),
         ([1, 2], ["count"], "not 'count'"),
         ([1, np.inf], None, "infinity"),
-        (pd.to_datetime([0, 1]), None, "'a' has dtype"),
+        (pd.to_datetime([0, 1]), None, "'a' holds datetime"),
         ([f"n{i}" for i in range(1500)], None, "like an identifier"),
     ],
 )
@@ -182,3 +185,27 @@ def test_rarer_pandas_dtypes_are_kept(dtype):
     assert filled.dtype == frame["a"].dtype
     assert filled[1] == 2
     assert type(filled[1]) is type(filled[0])
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_text_is_not_ordered_by_the_alphabet(library):
+    frame = library.DataFrame({"x": [1.0, 2, 3], "size": SIZES})
+    for key in "size", 1:
+        with pytest.raises(ValueError, match=r"'size' is ordinal.* no order"):
+            GeneralizedLowRank(column_types={key: "ordinal"}).fit(frame)
+
+
+@pytest.mark.parametrize("cell", [datetime.date(2020, 1, 1), pd.Period("2020"), [1]])
+def test_dates_and_lists_are_refused_also_as_objects(cell):
+    with pytest.raises(TypeError, match="Column 'odd' holds"):
+        GeneralizedLowRank().fit(pd.DataFrame({"x": [1.0, 2], "odd": [cell, None]}))
+
+
+def test_text_in_an_array_points_to_frames():
+    with pytest.raises(ValueError, match="data frame"):
+        GeneralizedLowRank().fit([[1, "a"], [2, None]])
+
+
+def test_decimals_are_filled_with_decimals():
+    frame = pd.DataFrame({"x": [1.0, 2, 3], "price": [Decimal("1.5"), None, Decimal("4.5")]})
+    assert abs(GeneralizedLowRank().fit_transform(frame)["price"][1] - Decimal(3)) < 0.1

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits, load_iris, load_wine
 
 from gramian.decomposition import SoftImpute, singular_value_threshold
 
@@ -84,3 +86,35 @@ def test_positions_are_checked(rng):
 def test_an_empty_column_gets_the_overall_mean():
     filled = SoftImpute().fit_transform([[101, np.nan, 105], [101, np.nan, 105]])
     assert_allclose(filled[:, 1], 103)
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_digits])
+def test_the_default_fills_real_tables_nearly_as_well_as_any_penalty(load):
+    truth = load().data[:500]
+    truth = truth / truth.std(axis=0) if load is load_wine else truth
+    x = np.where(np.random.default_rng(0).random(truth.shape) < 0.8, truth, np.nan)
+    model = SoftImpute().fit(x)
+    others = [SoftImpute(share * model.alpha_, tol=0.03).fit(x) for share in (0.2, 0.5, 2)]
+    error, *errors = (np.linalg.norm(each.transform(x) - truth) for each in [model, *others])
+    assert error < 1.05 * min(errors)
+
+
+def test_columns_of_few_ratings_get_shrunk_offsets():
+    rng = np.random.default_rng(0)
+    truth = 3 + rng.normal(0, 0.5, (100, 1)) + rng.normal(0, 0.3, 1000)
+    i, j = np.nonzero(rng.random(truth.shape) < 0.03)
+    x = scipy.sparse.csr_array((rng.normal(truth[i, j]), (i, j)), truth.shape)
+    model = SoftImpute().fit(x)
+    fitted = model.estimate(*np.ogrid[:100, :1000])
+    assert np.std(fitted - truth) < 0.35  # free means are off by 0.8
+    gaps = x.toarray() == 0
+    assert_allclose(model.transform(x)[gaps], fitted[gaps], atol=0.01)
+    x.data = 1e-150 * x.data + 1e-144
+    moved = SoftImpute().fit(x).estimate(*np.ogrid[:100, :1000])
+    assert_allclose((moved - 1e-144) * 1e150, fitted, atol=1e-4)
+
+
+def test_a_float32_frame_stays_float32(rng):
+    pandas = pytest.importorskip("pandas")
+    x = pandas.DataFrame(planted(rng, (9, 5), 1, 0.1)[1], dtype=np.float32)
+    assert SoftImpute().fit_transform(x).dtype == np.float32

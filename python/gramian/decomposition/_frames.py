@@ -1,6 +1,7 @@
 """Reading a pandas or polars frame a column at a time, and filling its gaps in the same types."""
 
 import sys
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ class Column(NamedTuple):
     type: str
     values: Array
     labels: Array | None = None
+    is_text: bool = False  # whose labels have no order but the alphabet's
 
 
 def _is_from(library: str, x: Any) -> bool:
@@ -40,16 +42,15 @@ def with_gaps_filled(frame: Any, fills: dict[int, tuple[Array, Array]]) -> Any:
     return filled
 
 
-def _refusal(series: Any) -> TypeError:
+def _refusal(series: Any, held: Any) -> TypeError:
     return TypeError(
-        f"Column {series.name!r} has dtype {series.dtype}. Convert it to numbers or to categories."
+        f"Column {series.name!r} holds {held}. Convert it to numbers or to categories."
     )
 
 
-def _coded(kind: str, codes: Array, labels: Any) -> Column:
-    return Column(
-        kind, np.where(codes < 0, np.nan, codes), np.fromiter(labels, object, len(labels))
-    )
+def _coded(kind: str, codes: Array, labels: Any, is_text: bool = False) -> Column:
+    values = np.where(codes < 0, np.nan, codes)
+    return Column(kind, values, np.fromiter(labels, object, len(labels)), is_text)
 
 
 def _loses_digits(integers: Array) -> bool:
@@ -71,16 +72,19 @@ def _read_pandas(series: Any) -> Column:
     if isinstance(series.dtype, pandas.CategoricalDtype):
         kind = "ordinal" if series.cat.ordered else "categorical"
         return _coded(kind, series.cat.codes.to_numpy(), series.cat.categories)
-    if series.dtype.kind in "mMc":
-        raise _refusal(series)
     held = pandas.api.types.infer_dtype(series, skipna=True)
+    if series.dtype.kind in "mMc" or held.startswith(("date", "time", "period", "complex")):
+        raise _refusal(series, held if series.dtype == object else series.dtype)
     if held in ("floating", "integer", "mixed-integer-float", "integer-na", "decimal"):
         values = series.to_numpy(np.float64, na_value=np.nan)
         if held == "integer" and _loses_digits(values):
             return _coded("real", *pandas.factorize(series, sort=True))
         return Column("real", values)
-    kind = "binary" if held == "boolean" else "categorical"
-    return _coded(kind, *pandas.factorize(series, sort=True))
+    try:
+        codes, labels = pandas.factorize(series, sort=True)
+    except TypeError:
+        raise _refusal(series, "values that cannot be hashed or ordered") from None
+    return _coded("binary" if held == "boolean" else "categorical", codes, labels, held == "string")
 
 
 def _fill_pandas(series: Any, rows: Array, values: Array) -> Any:
@@ -97,6 +101,8 @@ def _fill_pandas(series: Any, rows: Array, values: Array) -> Any:
             values = values.astype(dtype) if dtype.kind == "f" else _whole(values, dtype)
     elif values.dtype.kind == "f" and pandas.api.types.infer_dtype(series) == "integer":
         values = _whole(values, np.int64)
+    elif values.dtype.kind == "f" and pandas.api.types.infer_dtype(series) == "decimal":
+        values = np.frompyfunc(Decimal, 1, 1)(values.astype(str))
     if isinstance(series.dtype, pandas.SparseDtype):
         return _fill_pandas(series.sparse.to_dense(), rows, values).astype(series.dtype)
     filled = series.copy()
@@ -120,8 +126,9 @@ def _read_polars(series: Any) -> Column:
         kind, labels = "categorical", text.drop_nulls().unique().sort()
         codes = text.cast(polars.Enum(labels)).to_physical()
     else:
-        raise _refusal(series)
-    return _coded(kind, codes.cast(polars.Int64).fill_null(-1).to_numpy(), labels)
+        raise _refusal(series, dtype)
+    codes = codes.cast(polars.Int64).fill_null(-1).to_numpy()
+    return _coded(kind, codes, labels, kind == "categorical")
 
 
 def _fill_polars(series: Any, rows: Array, values: Array) -> Any:

@@ -8,7 +8,9 @@ subspace iteration on the residual R. A spare one grows when its uᵀR v exceeds
 if it is stationary and ‖R‖₂ ≤ alpha, and the duality gap measures both.
 """
 
+import copy
 import math
+from typing import Self
 
 import numpy as np
 import scipy.sparse
@@ -19,7 +21,7 @@ from gramian._lowrank import Entries, Term, Watch, balance, improve, new_factor
 from gramian._lowrank._factors import fill_randomly
 from gramian._native import kernels
 from gramian._trouble import raise_first
-from gramian.decomposition._observed import column_means, noise_norm
+from gramian.decomposition._observed import column_means
 from gramian.iterative._truncated import leading_singular_triplets
 
 _FIRST_WIDTH, _FEWEST_SPARE = 7, 2
@@ -39,31 +41,79 @@ class NuclearFit:
     """
 
     def __init__(self, entries: Entries, alpha: float | None, centre: bool, seed: int) -> None:
-        self.entries, self.given, self.centre, self.seed = entries, alpha, centre, seed
-        self.positions = entries.rows.astype(np.int64), entries.columns.astype(np.int64)
-        self.filled = [totals > 0 for totals in entries.totals]
-        counts = [int(filled.sum()) for filled in self.filled]
-        self.widest = min(counts)
-        self.most = self.widest if alpha is not None else max(len(entries) // sum(counts), 32)
-        # Entries at random crowd some rows and columns, which lifts the norm of noise a little.
-        crowding = (1 - len(entries) / math.prod(counts)) * math.sqrt(self.widest / len(entries))
-        self.noise_norm = noise_norm(entries) * (1 + crowding)
+        self.given, self.centre, self.seed = alpha, centre, seed
+        self.turn_to(entries)
         self.alpha = self.wanted = max(self.noise_norm, alpha or 0)
         self.left, self.right = (new_factor(rows, 1) for rows in entries.shape)
         self.left[:] = 1
         self.values, self.is_live = np.zeros(0), np.zeros(0, bool)
+        self._fatal_alphas = np.zeros(0)  # the least that would remove each component
         self.gap = math.inf
         self._behind: list[Array] = []
-        self._run, self._spare_size = 0, 0.0  # steps of momentum, and the norm of a spare v
+        self._spare_size = 0.0  # the norm of a spare v
         self._resize(_FIRST_WIDTH, math.sqrt(self.alpha))
+
+    def turn_to(self, entries: Entries) -> None:
+        """Go on with other entries of the same matrix."""
+        self.entries, self._run = entries, 0  # steps of momentum
+        self._objective = math.inf
+        self.positions = entries.rows.astype(np.int64), entries.columns.astype(np.int64)
+        self.filled = [totals > 0 for totals in entries.totals]
+        counts = [int(filled.sum()) for filled in self.filled]
+        self.widest = self.most = min(counts)
+        if self.given is None:
+            self.most = max(len(entries) // sum(counts), 32)
+        # Entries at random crowd some rows and columns, which lifts the norm of noise a little.
+        crowding = (1 - len(entries) / math.prod(counts)) * math.sqrt(self.widest / len(entries))
+        self.noise_norm = entries.noise_level(len(entries)) * (1 + crowding)
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.left, twin.right = (new_factor(*factor.shape) for factor in (self.left, self.right))
+        twin.left[:], twin.right[:] = self.left, self.right
+        return twin
+
+    def loss_on(self, entries: Entries) -> float:
+        scores = kernels.pair_scores(
+            self.left, self.right, entries.rows.astype(np.int64), entries.columns.astype(np.int64)
+        )
+        return float(np.square(entries.values - scores).sum())
+
+    def is_exact(self) -> bool:
+        return self.alpha < 2 * _LEAST_NOISE * self.noise_norm
+
+    def leaves_noise(self) -> bool:
+        """Whether the components stand clear above a crowd of others, as those of noise are."""
+        sizes = np.sort(self._fatal_alphas)[::-1] / self.alpha
+        rank = int(np.count_nonzero(sizes > 1.2))
+        if not 0 < rank <= min(len(sizes) - 2, self.widest // 8):
+            return False
+        return bool(sizes[rank - 1] > 1.5 and sizes[rank + 1] > 0.7)
+
+    def approach(self, watch: Watch, tol: float, most: float = math.inf) -> bool:
+        """Come near the optimum, without a proof. Give up if the rank passes `most`."""
+        last, last_strength = math.inf, 0.0
+        if self.given is not None:
+            self.alpha, self._run = self.given, 0
+        for count in range(watch.max_iter):
+            objective = self._step(watch, watch.tol, is_first=not count)
+            if self.is_live.sum() > most:
+                return False
+            is_steady = abs(self.wanted - self.alpha) <= tol * self.alpha
+            # A component that is still being found gains nothing yet, but its strength rises.
+            strength = float(self._fatal_alphas.sum())
+            is_flat = abs(last - objective) <= 0.03 * tol * objective
+            if is_steady and is_flat and strength <= (1 + tol) * last_strength:
+                break
+            self._prepare(is_steady, objective <= last)
+            last, last_strength = objective, strength
+        return True
 
     def minimize(self, watch: Watch) -> None:
         """Stop when the duality gap is within `watch.tol` of the objective."""
-        tol, due, last = watch.tol, 0, math.inf
+        tol, due, last = watch.tol, 0, self._objective
         for count in range(1, watch.max_iter + 1):
-            self._alternate(_RELAXATION if count > 1 and not self._run else 1.0)
-            objective = self._resize_components(tol)
-            watch.show(objective)
+            objective = self._step(watch, tol, is_first=count == 1)
             watch.history.append(objective * watch.unit)
             is_steady = abs(self.wanted - self.alpha) <= max(10 * tol, 1e-12) * self.alpha
             is_flat = abs(last - objective) <= 0.1 * tol * objective
@@ -74,18 +124,29 @@ class NuclearFit:
                 if self.gap <= tol or count == watch.max_iter:
                     return
                 due = count + 2 + count // 5
-            self._extrapolate(is_steady and objective <= last * (1 + 1e-12))
-            if not is_steady or self.given is not None:
-                self.alpha = max(self.wanted, 0.6 * self.alpha)
-            last, rank = objective, int(self.is_live.sum())
-            spare = len(self.values) - rank
-            if not _FEWEST_SPARE <= spare <= 8 + rank // 2:
-                self._resize(rank + (4 + rank // 4 if spare > 0 else rank), self._spare_size)
+            self._prepare(is_steady, objective <= last * (1 + 1e-12))
+            last = objective
 
     def live(self) -> tuple[Array, Array]:
         """Return the factors without their spare columns."""
         kept = np.flatnonzero(np.r_[True, self.is_live])
         return self.left.take(kept, axis=1), self.right.take(kept, axis=1)
+
+    def _step(self, watch: Watch, tol: float, *, is_first: bool) -> float:
+        self._alternate(1.0 if is_first or self._run else _RELAXATION)
+        self._objective = self._resize_components(tol)
+        watch.show(self._objective)
+        return self._objective
+
+    def _prepare(self, is_steady: bool, is_gaining: bool) -> None:
+        """Set the momentum, alpha and width of the next step."""
+        self._extrapolate(is_steady and is_gaining)
+        if not is_steady or self.given is not None:
+            self.alpha = max(self.wanted, 0.6 * self.alpha)
+        rank = int(self.is_live.sum())
+        spare = len(self.values) - rank
+        if not _FEWEST_SPARE <= spare <= 8 + rank // 2:
+            self._resize(rank + (4 + rank // 4 if spare > 0 else rank), self._spare_size)
 
     def _resize(self, width: int, size: float) -> None:
         """Keep the largest components, and add random ones whose v has a norm of `size`."""
@@ -163,15 +224,15 @@ class NuclearFit:
         self.is_live = (self.values > 2 * tiny) & (values + change > 2 * tiny)
         for factor, square in zip((u, v), squares, strict=True):
             factor *= np.sqrt(self.values / square)
-        self._spare_size = math.sqrt(tiny.max())
+        self._spare_size, self._fatal_alphas = math.sqrt(tiny.max()), pulls + shares * values
 
         if self.given is not None:
             self.wanted = self.given
         else:
             self.wanted = self.noise_norm * max(math.sqrt(2 * max(loss, 0) / size), _LEAST_NOISE)
             if len(values) > self.most:
-                fatal_alphas = np.sort(pulls + shares * values)[::-1]
-                self.wanted = max(self.wanted, (self.alpha + fatal_alphas[self.most]) / 2)
+                fatal = np.sort(self._fatal_alphas)[::-1][self.most]
+                self.wanted = max(self.wanted, (self.alpha + fatal) / 2)
         return loss + self.alpha * float(values.sum())
 
     def _duality_gap(self, tol: float) -> float:

@@ -50,9 +50,9 @@ class ObservedModel(Estimator):
         return tags
 
 
-def noise_norm(entries: Entries) -> float:
-    """Return about the largest singular value of the entries, were they noise of size 1."""
-    return sum(math.sqrt(len(entries) / np.count_nonzero(totals)) for totals in entries.totals)
+def are_shuffled(labels: Any, others: Any) -> bool:
+    """Whether two axes of pandas frames hold the same labels in different orders."""
+    return not labels.equals(others) and bool(labels.isin(others).all())
 
 
 def root_mean_square(values: Array) -> float:

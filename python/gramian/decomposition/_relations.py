@@ -16,7 +16,6 @@ from gramian._lowrank import Entries, Term, balance, improve, new_factor
 from gramian._lowrank._factors import fill_randomly
 from gramian._native import flags, kernels
 from gramian.decomposition._easing import EasedFit
-from gramian.decomposition._observed import noise_norm
 
 _BIAS_ALPHA = 3.0  # in entries
 _RELAXATION = 1.5
@@ -63,10 +62,10 @@ class SharedFit(EasedFit):
                 self.places.setdefault(kind, []).append((number, side))
         self.factors: dict[Hashable, Array] = {}
         for count, (kind, places) in enumerate(self.places.items()):
-            totals = sum(matrices[number].totals[side] for number, side in places)
-            factor = self.factors[kind] = new_factor(np.size(totals), rank + 1 + len(places))
+            is_filled = self._is_filled(kind)
+            factor = self.factors[kind] = new_factor(len(is_filled), rank + 1 + len(places))
             fill_randomly(factor[:, :rank], 1.0, seed + count)
-            factor[totals == 0] = 0
+            factor[~is_filled] = 0
             factor[:, rank] = 1
         self.offsets = np.zeros(len(relations))
         self.state = [*self.factors.values(), self.offsets]
@@ -76,11 +75,14 @@ class SharedFit(EasedFit):
         kind = self.relations[number].kinds[side]
         return self.factors[kind][:, self.rank + 1 + self.places[kind].index((number, side))]
 
+    def vectors(self) -> list[tuple[Array, Array]]:
+        return [(u[:, : self.rank], self._is_filled(kind)) for kind, u in self.factors.items()]
+
     def first_alpha(self) -> float:
-        return min(
-            noise_norm(entries) * relation.weight * (0.5 if relation.loss == "logistic" else 1)
-            for relation, entries in zip(self.relations, self.matrices, strict=True)
-        )
+        """That of the heaviest matrix, which a slight one must not leave without a penalty."""
+        pairs = zip(self.relations, self.matrices, strict=True)
+        relation, entries = max(pairs, key=lambda pair: pair[0].weight * len(pair[1]))
+        return entries.noise_level(len(entries)) * (0.5 if relation.loss == "logistic" else 1)
 
     def iterate(self) -> float:
         for kind, places in self.places.items():
@@ -105,6 +107,10 @@ class SharedFit(EasedFit):
             term = self._term(matrices, number, 0)
             loss += kernels.loss_gradient([term], factor, np.empty(factor.shape))
         return loss
+
+    def _is_filled(self, kind: Hashable) -> Array:
+        totals = (self.matrices[number].totals[side] for number, side in self.places[kind])
+        return np.asarray(sum(totals) > 0)
 
     def _bias_alpha(self, number: int) -> float:
         """No penalty means none on the biases either."""

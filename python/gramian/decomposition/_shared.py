@@ -18,6 +18,7 @@ from gramian._lowrank._reading import read_entries, require_entries
 from gramian.decomposition._observed import (
     OF_GIVEN_RANK,
     ObservedModel,
+    are_shuffled,
     pair_products,
     root_mean_square,
     widened,
@@ -47,6 +48,18 @@ def _count_entities(matrices: Mapping[Key, Entries]) -> dict[Hashable, int]:
                     f"Matrix {key!r} has {size} of {kind!r}, but an earlier one has {sizes[kind]}"
                 )
     return sizes
+
+
+def _require_same_order(matrices: Mapping[Key, Any]) -> None:
+    """Entities are matched by position, so frames must not label them in different orders."""
+    first: dict[Hashable, Any] = {}
+    for key, matrix in matrices.items():
+        for kind, labels in zip(key, getattr(matrix, "axes", ()), strict=False):
+            if are_shuffled(labels, first.setdefault(kind, labels)):
+                raise ValueError(
+                    f"Matrix {key!r} has the labels of {kind!r} in another order than an earlier "
+                    "one. Align the frames with `reindex`."
+                )
 
 
 class SharedFactorization(ObservedModel):
@@ -140,6 +153,7 @@ class SharedFactorization(ObservedModel):
         names = {key: f"X[{key!r}]" for key in X}
         read = {k: require_entries(read_entries(None, X[k], name=n), n) for k, n in names.items()}
         rank = min(self.n_components, sum(_count_entities(read).values()) // 2)
+        _require_same_order(X)
         matrices, centres, units = zip(
             *map(self._standardized, relations, read.values()), strict=True
         )
@@ -199,6 +213,12 @@ class SharedFactorization(ObservedModel):
             values = (values - centre) / unit
         elif any(((values == 1) | (values == no)).all() for no in (0, -1)):
             values = np.where(values == 1, 1.0, -1.0)
+            if self.use_biases and np.ptp(values) == 0:
+                raise ValueError(
+                    f"The {relation.loss} loss of {relation.kinds!r} needs both outcomes, but all "
+                    "its observed entries are alike. What a sparse matrix does not store is "
+                    "missing, so store some zeros, or pass a dense array."
+                )
         else:
             raise ValueError(
                 f"The {relation.loss} loss of {relation.kinds!r} needs entries of 1, and of 0 or -1"

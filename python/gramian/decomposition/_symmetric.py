@@ -19,6 +19,7 @@ from gramian.decomposition._easing import EasedFit
 from gramian.decomposition._observed import (
     OF_GIVEN_RANK,
     ObservedModel,
+    are_shuffled,
     pair_products,
     root_mean_square,
     widened,
@@ -51,6 +52,9 @@ class _SymmetricFit(EasedFit):
         kernels.transform_factor(self.factor, axes)
         steps = descend(self._evaluate, self.factor)
         return [next(steps) for _ in range(_RUN)][-1]
+
+    def vectors(self) -> list[tuple[Array, Array]]:
+        return [(self.factor, self.matrices[0].totals[0] > 0)]
 
     def loss_on(self, matrices: list[Entries]) -> float:
         return self._loss(matrices[0], self.factor)
@@ -124,6 +128,8 @@ class SymmetricFactorization(ObservedModel):
         entries = require_entries(read_entries(self, X))
         if entries.shape[0] != entries.shape[1]:
             raise ValueError(f"X must be a square matrix, but has shape {entries.shape}")
+        if (axes := getattr(X, "axes", None)) and are_shuffled(*axes):
+            raise ValueError("X labels its rows and columns in different orders. Use `reindex`.")
         unit, seed = root_mean_square(entries.values), seed_from(self.random_state)
         entries = _mirrored(entries.with_values(entries.values / unit, None))
         fit = _SymmetricFit(entries, min(self.n_components, entries.shape[0]), seed)

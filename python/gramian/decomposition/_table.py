@@ -1,6 +1,7 @@
 """A user's table, and the numbers that stand for its cells."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from gramian._arrays import Array
 from gramian._lowrank import Entries
-from gramian._lowrank._reading import read_entries
+from gramian._lowrank._reading import is_single, read_entries
 from gramian.decomposition._frames import is_frame, read_columns, with_gaps_filled
 
 TYPES = ("real", "binary", "categorical", "ordinal")
@@ -22,23 +23,28 @@ class Table:
     def __init__(self, estimator: Any, x: Any, *, reset: bool) -> None:
         self.given = x
         self.labels: dict[int, Array] = {}
+        self.texts: list[int] = []
         if is_frame(x) and min(x.shape) > 0:
             validate_data(estimator, x, reset=reset, skip_check_array=True)
             columns = read_columns(x)
             self.names, self.types = list(x.columns), [column.type for column in columns]
             self.labels = {j: c.labels for j, c in enumerate(columns) if c.labels is not None}
+            self.texts = [j for j, column in enumerate(columns) if column.is_text]
             self.entries = read_entries(None, np.column_stack([c.values for c in columns]))
         else:
-            self.entries = read_entries(estimator, x, reset=reset)
+            try:
+                self.entries = read_entries(estimator, x, reset=reset)
+            except ValueError as error:
+                if "convert string" not in str(error):
+                    raise
+                raise ValueError(f"X has text, so pass it as a data frame ({error})") from None
             self.names = list(range(self.entries.shape[1]))
             self.types = ["real"] * len(self.names)
 
     def resolve_types(self, given: Any) -> Array:
         """Return each column's type, from the user's `column_types` and else from its dtype."""
         if given is None or isinstance(given, Mapping):
-            if unknown := set(given or ()) - set(self.names):
-                raise ValueError(f"column_types names {unknown.pop()!r}, which is no column of X")
-            chosen = dict(given or {})
+            chosen = {self._name(key): kind for key, kind in (given or {}).items()}
             types = [
                 chosen.get(name, own) for name, own in zip(self.names, self.types, strict=True)
             ]
@@ -61,6 +67,11 @@ class Table:
             levels[j] = self.labels[j][found.astype(int)] if j in self.labels else found
             if types[j] == "binary" and len(found) > 2:
                 raise ValueError(f"Column {self.names[j]!r} is binary, but has {len(found)} values")
+            if types[j] == "ordinal" and len(found) > 2 and j in self.texts:
+                raise ValueError(
+                    f"Column {self.names[j]!r} is ordinal, but its text has no order. "
+                    "Make it an ordered pandas Categorical, or a polars Enum."
+                )
         return levels
 
     def numbered(self, levels: dict[int, Array]) -> Entries:
@@ -93,12 +104,21 @@ class Table:
         """Return a copy, given the rows and the values to write for some columns."""
         if is_frame(self.given):
             return with_gaps_filled(self.given, fills)
-        is_single = getattr(self.given, "dtype", None) == np.float32
-        table = np.full(self.entries.shape, np.nan, np.float32 if is_single else np.float64)
+        dtype = np.float32 if is_single(self.given) else np.float64
+        table = np.full(self.entries.shape, np.nan, dtype)
         table[self.entries.rows, self.entries.columns] = self.entries.values
         for j, (rows, values) in fills.items():
             table[rows, j] = values
         return table
+
+    def _name(self, key: Any) -> Any:
+        """Return the name of a column that is given by its name, or else by its number."""
+        if key in self.names:
+            return key
+        has_numbers_for_names = any(isinstance(name, Integral) for name in self.names)
+        if not has_numbers_for_names and key in range(len(self.names)):
+            return self.names[int(key)]
+        raise ValueError(f"column_types names {key!r}, which is no column of X")
 
     def _span(self, j: int) -> slice:
         return slice(*self.entries.by_columns.starts[j : j + 2])

@@ -79,6 +79,10 @@ class TableFit(EasedFit):
         vectors, intercepts = self._split(x)
         return np.column_stack([vectors[self.owners], intercepts])
 
+    def vectors(self) -> list[tuple[Array, Array]]:
+        is_filled = self.matrices[0].totals[1][self.layout.columns[self.leaders]] > 0
+        return [(self._split(self.x)[0], is_filled)] if len(self.leaders) else []
+
     def first_alpha(self) -> float:
         """The slope of a logit has at most half the spread of a real column."""
         return super().first_alpha() * (0.7 if self.layout.kinds.any() else 1)
