@@ -3,6 +3,7 @@
 from gramian._public import mirror
 from gramian.decomposition._generalized import GeneralizedLowRank as GeneralizedLowRank
 from gramian.decomposition._glove import GloVe as GloVe
+from gramian.decomposition._kernel_pca import KernelPCA as KernelPCA
 from gramian.decomposition._nmf import NMF as NMF
 from gramian.decomposition._nmf_function import (
     non_negative_factorization as non_negative_factorization,
@@ -18,6 +19,7 @@ from gramian.decomposition._truncated_svd import TruncatedSVD as TruncatedSVD
 OWN: tuple[str, ...] = (
     "GeneralizedLowRank",
     "GloVe",
+    "KernelPCA",
     "NMF",
     "PCA",
     "SharedFactorization",

@@ -1,0 +1,36 @@
+"""Graphs of nearest neighbours."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from gramian._arrays import Array
+from gramian._data import Features, shape_of
+from gramian._native import kernels
+from gramian._similarity import require_room
+
+
+def require_neighbours(count: int, most: int, size: int) -> None:
+    if count > most:
+        raise ValueError(f"n_neighbors = {count} is too many for n_samples = {size}.")
+
+
+def directed_graph(rows: Array, values: Array, columns: int) -> Any:
+    """Return the CSR matrix that holds each row's `values` at its `rows`."""
+    index = np.int32 if rows.size < 2**31 else np.int64
+    starts = np.arange(len(rows) + 1, dtype=index) * rows.shape[1]
+    return scipy.sparse.csr_array((values.ravel(), rows.ravel(), starts), (len(rows), columns))
+
+
+def connectivity(x: Features, count: int) -> Any:
+    """Link each sample to itself and its `count - 1` nearest, by 1 if mutual and otherwise 1/2."""
+    size = shape_of(x)[0]
+    require_neighbours(count, size, size)
+    require_room(size, count, copies=6)
+    rows = np.empty((size, count), np.int32)
+    rows[:, 0] = np.arange(size)
+    rows[:, 1:] = kernels.nearest_rows(False, x, None, max(count - 1, 1))[0][:, : count - 1]
+    rows.sort(axis=1)
+    halves = directed_graph(rows, np.full(rows.shape, 0.5), size)
+    return halves + halves.T
