@@ -97,7 +97,12 @@ def pagerank(inputs: Inputs, data: str, edges: int = 0) -> Problem:
     bound = max(1.01 * error(calls["igraph"]()), 1e-12)
     calls["sknetwork"] = _scikit_network(a, lambda x: error(x) <= bound)
     note = f"error {error(calls[OURS]()):.1e}, peers {bound:.1e}"
-    return Problem(calls, lambda scores: THRESHOLD * error(scores) / (1.1 * bound), notes=(note,))
+
+    def residual(slack: float, scores: Any) -> float:
+        return THRESHOLD * error(scores) / (slack * bound)
+
+    # The error of igraph's threaded sweeps differs from run to run.
+    return Problem(calls, partial(residual, 1), peer_residual=partial(residual, 10), notes=(note,))
 
 
 def real(*names: str) -> Shapes:
