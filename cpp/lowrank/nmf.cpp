@@ -13,7 +13,8 @@ namespace {
 
 // The share of a factor's mean entry below which multiplicative steps never go.
 constexpr double kDust = 1e-20;
-constexpr Index kWindow = 4;  // the iterations over which the pace is judged
+constexpr Index kWindow = 4;          // the iterations over which the pace is judged
+constexpr Index kMostForNewton = 64;  // components, whose cube is what a row's step costs
 
 bool is_mostly_zero(const Samples& x, const Survey& survey) {
   return 4 * survey.positive < x.rows * x.cols;
@@ -36,12 +37,14 @@ class Alternation {
         x_(x, compresses(x), moves_v),
         w_(w),
         v_(v),
-        w_side_{x_.rows, survey, model, model.on_w, kDust * w_.mean()},
-        v_side_{x_.columns, survey, model, model.on_v, kDust * v_.mean()} {}
+        w_side_{x_.rows, survey, model_, model.on_w, kDust * w_.mean()},
+        v_side_{x_.columns, survey, model_, model.on_v, kDust * v_.mean()} {}
 
   // Returns the divergence.
   double fit(Progress& progress) {
     iterate(progress);
+    // Where a step all but empties a component in one factor, the next swells it in the other.
+    if (is_free()) balance(w_, v_, {0, 1}, {0, 1}, 10);
     double divergence;
     if (has_gram() && !is_multiplicative()) {
       solve_squares(w_side_, w_.plain, v_.plain, progress.tolerance / 100, &divergence);
@@ -64,7 +67,7 @@ class Alternation {
     Momentum momentum;
     for (double last = INFINITY; !progress.exhausted(); checkpoint()) {
       const Index t = progress.iterations();
-      if (balances && t % 8 == 1) balance(w_, v_, model_);
+      if (balances && t % 8 == 1) balance(w_, v_, model_.on_w, model_.on_v);
       if (anneals()) set_floor(floor_at(t, progress.most_iterations));
       const bool measures = t % period == 0;
       double objective = on_w->improve(w_.ahead, v_.ahead, measures && !moves_v_);
@@ -80,7 +83,7 @@ class Alternation {
       w_.carry_on(share, kept);
       if (moves_v_) v_.carry_on(share, kept);
       if (progress.tolerance == 0) continue;
-      if (measures && has_settled(progress)) break;
+      if (measures && has_settled(progress) && !finds_a_way_on(progress)) break;
       if (progress.exhausted()) progress.outcome = Outcome::out_of_iterations;
     }
     // Rows whose entries are all small must come down from the floor.
@@ -100,6 +103,10 @@ class Alternation {
   // With V fixed, second-order steps end too soon to gain by extrapolation or need a long window.
   bool is_plain_newton() const { return !moves_v_ && !is_multiplicative(); }
   static bool is_penalized(Shrinkage penalty) { return penalty.l1 > 0 || penalty.l2 > 0; }
+  // Whether only the product of the factors matters.
+  bool is_free() const {
+    return !model_.trusts_start && !is_penalized(model_.on_w) && !is_penalized(model_.on_v);
+  }
 
   bool compresses(const Samples& x) const {
     if (x.is_sparse() || survey_.missing > 0 || (model_.beta != 1 && model_.beta != 2))
@@ -144,6 +151,25 @@ class Alternation {
     w_.halt(), v_.halt();
   }
 
+  // Two things look like the end: a component that does nothing, and sweeps that crawl because
+  // components are nearly dependent.
+  bool finds_a_way_on(const Progress& progress) {
+    if (is_multiplicative() || !moves_v_ || progress.exhausted()) return false;
+    Vector entries[2];
+    const ConstMatrix<double> of_w = find_gram(w_.plain, entries[0]),
+                              of_v = find_gram(v_.plain, entries[1]);
+    if (model_.beta == 2 && is_free() &&
+        restarts_ < std::min(w_.plain.cols, progress.most_iterations / 8) &&
+        progress.history.back() > 1e-24 * survey_.squares) {
+      Index spare = release_component(of_w, v_.plain);
+      if (spare < 0) spare = release_component(of_v, w_.plain);
+      if (spare >= 0) return restart_component(w_, v_, spare, restarts_++), true;
+    }
+    if (model_.solver == Solver::newton || w_.plain.cols > kMostForNewton) return false;
+    if (!is_ill_conditioned(of_w) && !is_ill_conditioned(of_v)) return false;
+    return model_.solver = Solver::newton, true;
+  }
+
   // Whether, at the pace of the last few, many more iterations would gain less than the tolerance.
   // An exact fit always gains in proportion, so a very small objective counts as a little larger.
   bool has_settled(const Progress& progress) const {
@@ -160,11 +186,12 @@ class Alternation {
   }
 
   const Survey& survey_;
-  const Model& model_;
+  Model model_;
   const bool moves_v_;
   const BothWays x_;
   Iterate w_, v_;
   Side w_side_, v_side_;
+  Index restarts_ = 0;
 };
 
 }  // namespace

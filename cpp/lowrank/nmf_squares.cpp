@@ -25,7 +25,7 @@ class SquaresUpdate final : public RowUpdate {
   explicit SquaresUpdate(const Side& side) : side_(side), order_(side.model) {}
 
   double improve(Matrix<double> rows, ConstMatrix<double> other, bool measures) override {
-    find_gram(other);
+    find_gram(other, gram_);
     const double per_row = double(side_.survey.positive) / double(rows.rows * rows.cols);
     const Index steps = Index(std::min(2 + per_row / 4, 10.0));
     const GramSweep sweep(gram(rows), rule(steps, 0, 0.1, order_.next(rows.cols)));
@@ -39,8 +39,8 @@ class SquaresUpdate final : public RowUpdate {
 
   // Sweeps crawl where components are nearly dependent, so there Newton's method ends the work.
   bool solve(Matrix<double> rows, ConstMatrix<double> other, double tolerance, double* loss) {
-    find_gram(other);
-    const bool is_hard = is_ill_conditioned(other);
+    find_gram(other, gram_);
+    const bool is_hard = is_ill_conditioned(gram(other), side_.penalty.l2);
     const GramSweep sweep(gram(rows), rule(is_hard ? 20 : 200, tolerance, 0, {}));
     std::atomic<bool> is_settled = true;
     const double overlap = step_blocks(rows, other, [&](Matrix<double> w, Matrix<double> b) {
@@ -59,24 +59,6 @@ class SquaresUpdate final : public RowUpdate {
 
   ConstMatrix<double> gram(ConstMatrix<double> factor) const {
     return {gram_.data(), factor.cols, factor.cols, factor.row_stride, 1};
-  }
-
-  static void find_gram(ConstMatrix<double> factor, Vector& gram) {
-    gram.resize(factor.cols * factor.row_stride);
-    multiply_deep(as_rows(gram.data(), factor.cols, factor.row_stride), factor.transposed(),
-                  padded(factor), kBlock);
-  }
-  void find_gram(ConstMatrix<double> other) { find_gram(other, gram_); }
-
-  bool is_ill_conditioned(ConstMatrix<double> other) const {
-    const Index size = other.cols;
-    const ScratchMatrix<double> shifted(size, size);
-    copy(gram(other), shifted.view());
-    for (Index j = 0; j < size; ++j) {
-      const double curvature = shifted(j, j) + side_.penalty.l2;
-      shifted(j, j) = curvature > 0 ? curvature * (1 - 1e-3) : 1;
-    }
-    return !factor_cholesky(shifted.view());
   }
 
   // Calls step(some rows, their targets), and returns ⟨W, B⟩ after it.
@@ -129,9 +111,12 @@ class SquaresUpdate final : public RowUpdate {
       double *const row = w.at(i, 0), *const gradient = gradients.at(i, 0);
       for (Index j = 0; j < size; ++j) gradient[j] += side_.penalty.l1 - b(i, j);
       bool is_done = false;
+      double last = INFINITY;
       for (Index left = steps; left > 0 && !is_done; --left) {
         const double decrease = quadratic.newton_step(hessian, gradient, row);
-        is_done = decrease <= 1e-20 * dot(row, b.at(i, 0), size);
+        // Along dependent components, rounding offers the same small gain at every step.
+        const bool is_shrinking = decrease < std::exchange(last, decrease) / 2;
+        is_done = decrease <= (is_shrinking ? 1e-20 : 1e-15) * dot(row, b.at(i, 0), size);
       }
       is_settled &= is_done;
       if (size > 64) checkpoint();
@@ -159,6 +144,23 @@ class SquaresUpdate final : public RowUpdate {
 
 std::unique_ptr<RowUpdate> squares_update(const Side& side) {
   return std::make_unique<SquaresUpdate>(side);
+}
+
+ConstMatrix<double> find_gram(ConstMatrix<double> factor, Vector& entries) {
+  entries.resize(factor.cols * factor.row_stride);
+  const Matrix<double> gram = as_rows(entries.data(), factor.cols, factor.row_stride);
+  multiply_deep(gram, factor.transposed(), padded(factor), kBlock);
+  return gram.left(factor.cols);
+}
+
+bool is_ill_conditioned(ConstMatrix<double> gram, double l2) {
+  const ScratchMatrix<double> shifted(gram.rows, gram.rows);
+  copy(gram, shifted.view());
+  for (Index j = 0; j < gram.rows; ++j) {
+    const double curvature = shifted(j, j) + l2;
+    shifted(j, j) = curvature > 0 ? curvature * (1 - 1e-3) : 1;
+  }
+  return !factor_cholesky(shifted.view());
 }
 
 bool solve_squares(const Side& side, Matrix<double> rows, ConstMatrix<double> other,

@@ -76,6 +76,10 @@ std::unique_ptr<RowUpdate> squares_update(const Side& side);
 // Its minimum over `rows`. Returns whether every row met the tolerance, and any `divergence`.
 bool solve_squares(const Side& side, Matrix<double> rows, ConstMatrix<double> other,
                    double tolerance, double* divergence);
+// Leaves factorᵀ factor in `entries`, with padded rows.
+ConstMatrix<double> find_gram(ConstMatrix<double> factor, Vector& entries);
+// Whether some component is nearly a combination of the others.
+bool is_ill_conditioned(ConstMatrix<double> gram, double l2 = 0);
 
 // Multiplicative steps, for any β, with or without gaps.
 std::unique_ptr<RowUpdate> multiplicative_update(const Side& side);

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.optimize
 import scipy.sparse
 import scipy.special
@@ -112,6 +113,44 @@ def test_penalties_keep_their_meaning_in_extreme_units(rng):
 def test_large_units_do_not_stop_the_fit_early(rng):
     x = rng.random((50, 20)) * 1e6
     assert NMF(5).fit(x).reconstruction_err_ / np.linalg.norm(x) < 0.361
+
+
+def noisy(rng):
+    return rng.random((80, 4)) @ rng.random((4, 30)) + 0.1 * rng.random((80, 30))
+
+
+@pytest.mark.parametrize("beta", [1, 2])
+def test_a_wild_entry_takes_one_component_and_leaves_the_rest(rng, beta):
+    x = noisy(rng)
+    expected = NMF(4, beta_loss=beta).fit(x).reconstruction_err_
+    x[0, 0] = 1e9
+    assert NMF(5, beta_loss=beta).fit(x).reconstruction_err_ < 1.01 * expected
+
+
+def test_an_offset_does_not_stop_the_fit_early(rng):
+    x = noisy(rng)
+    assert NMF(5).fit(x + 1e4).reconstruction_err_ < 1.01 * NMF(4).fit(x).reconstruction_err_
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_component_is_wasted(seed):
+    blocks = scipy.linalg.block_diag(*(np.full((5, 4), 10.0**i) for i in range(5)))
+    for x, count in (np.eye(12), 12), (blocks, 5):
+        assert NMF(count, random_state=seed).fit(x).reconstruction_err_ < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_spare_components_keep_a_moderate_size(seed):
+    x = (rng := np.random.default_rng(seed)).random((80, 4)) @ rng.random((4, 30))
+    assert NMF(8, tol=0.1, max_iter=30).fit(x).components_.max() < 1e3
+    assert NMF(8, solver="mu", beta_loss=1).fit(x).reconstruction_err_ < 0.5
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+def test_dependent_components_transform_without_a_warning(rng):
+    x = rng.random((6, 5))
+    model = NMF(9, random_state=0).fit(x)
+    assert_allclose(model.inverse_transform(model.transform(x)), x, atol=1e-6)
 
 
 def test_a_close_fit_reports_its_small_error(rng):

@@ -42,8 +42,8 @@ def starting_factors(
         raise ValueError(
             f"init = '{init}' can only be used when n_components <= min(n_samples, n_features)"
         )
-    level = math.sqrt(x.mean / count)  # at which constant factors have the mean of X
     if init == "random" or count > min(rows, columns):
+        level = math.sqrt(x.mean / count)  # at which constant factors have the mean of X
         draw = check_random_state(seed).standard_normal
         h = level * np.abs(draw((count, columns)))
         return level * np.abs(draw((rows, count))), h.T
@@ -53,9 +53,11 @@ def starting_factors(
     u, values, vt = randomized_triplets(x.filled(), count, oversamples=spare, seed=sketch)
     factors = _larger_parts(u, values, vt.T)
     random = check_random_state(seed) if init == "nndsvdar" else None
-    filler = math.sqrt(x.mean)
+    # A mean that wild entries or an offset have set would swamp the weaker components.
+    weakest = values[values >= 1e-14 * values[0]][-1] / math.sqrt(rows * columns)
+    filler = math.sqrt(min(x.mean, 30 * weakest))
     for factor in factors:
-        is_zero = factor < 1e-6 * level
+        is_zero = factor < 1e-6 * filler / math.sqrt(count)
         if random is not None:
             factor[is_zero] = filler / 100 * np.abs(random.standard_normal(is_zero.sum()))
         else:
