@@ -8,7 +8,8 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import make_moons, make_swiss_roll
+from sklearn.datasets import make_blobs, make_moons, make_swiss_roll
+from sklearn.metrics import adjusted_rand_score
 
 from bench import graphs
 from bench.case import OURS, Problem, SpeedCase, Target
@@ -99,6 +100,24 @@ def cluster_points(inputs: Inputs, data: str, n: int, d: int, affinity: str) -> 
     return _clustering(_points(inputs, data, n, d), 0.01, gamma=gamma, **options)
 
 
+def cluster_by_default(inputs: Inputs, data: str, n: int) -> Problem:
+    """Each library has its own default width, on data whose units suit scikit-learn's."""
+    seed = int(inputs.rng.integers(2**31))
+    if data == "moons":
+        x, truth = make_moons(n, noise=0.06, random_state=seed)
+        x *= 5
+    else:
+        x, truth = make_blobs(n, centers=4 * np.eye(5), random_state=seed)
+    models = _models("cluster.SpectralClustering", n_clusters=truth.max() + 1, random_state=0)
+    calls = _calls(models, "fit_predict", inputs.arrange(x))
+    score = partial(adjusted_rand_score, truth)
+    aim = score(calls["sklearn"]())
+    notes = (f"adjusted Rand index {score(calls[OURS]()):.4f}, against {aim:.4f}",)
+    return Problem(
+        calls, lambda labels: THRESHOLD * max(aim - score(labels), 0) / 0.01, notes=notes
+    )
+
+
 def cluster_graph(_: Inputs, graph: str, k: int, labels: str) -> Problem:
     options = {"n_clusters": k, "affinity": "precomputed", "assign_labels": labels}
     return _clustering(graphs.stored(graph), 1e-6 if labels == "cluster_qr" else 0.01, **options)
@@ -148,6 +167,7 @@ _POINTS = _shapes(
     ("blobs", 2000, 20, "nearest_neighbors"),
     ("moons", 20_000, 2, "nearest_neighbors"),
 )
+_DEFAULTS = _shapes("data n", ("moons", 300), ("moons", 2100), ("blobs", 300), ("blobs", 2100))
 _GRAPHS = _shapes(
     "graph k labels",
     ("cora", 7, "kmeans"),
@@ -172,6 +192,7 @@ CASES = [
         SpeedCase(f"manifold/{model}", partial(manifold, model=model), shapes, Target())
         for model, shapes in _MANIFOLDS.items()
     ),
+    SpeedCase("spectral_clustering/defaults", cluster_by_default, _DEFAULTS, Target(2)),
     SpeedCase("spectral_clustering/points", cluster_points, _POINTS, Target(2)),
 ]
 if "GRAMIAN_DATA" in os.environ:

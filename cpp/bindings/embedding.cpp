@@ -82,16 +82,21 @@ py::object triangle_pairs(const Doubles& matrix, bool is_centred, Index count, d
 py::tuple normalize_dense(const Doubles& matrix) {
   const ConstMatrix<double> a = square(matrix);
   Doubles normalized({a.rows, a.rows}), degrees(a.rows);
-  Nodes labels(a.rows);
   const auto out = view(normalized);
   double* const sums = degrees.mutable_data();
-  graph::Node* const components = labels.mutable_data();
   Index entries = 0;
-  run_released(double(a.size()), [&] {
-    entries = normalize_affinity(a, out, sums);
-    if (entries >= 0) label_components(out, components);
-  });
-  return py::make_tuple(normalized, degrees, labels, entries);
+  run_released(double(a.size()), [&] { entries = normalize_affinity(a, out, sums); });
+  return py::make_tuple(normalized, degrees, entries);
+}
+
+Nodes dense_components(const Doubles& matrix, const Doubles& degrees, std::optional<double> share) {
+  const ConstMatrix<double> a = square(matrix);
+  require(degrees.size() == a.rows, "The degrees do not fit the matrix.");
+  Nodes labels(a.rows);
+  graph::Node* const out = labels.mutable_data();
+  run_released(double(a.size()),
+               [&] { label_components(a, degrees.data(), share.value_or(kNegligibleEdge), out); });
+  return labels;
 }
 
 py::tuple normalize_sparse(const py::tuple& parts) {
@@ -149,7 +154,7 @@ void bind_embedding(py::module_& module) {
   module.def("triangle_pairs", triangle_pairs).def("graph_extent", graph_extent);
   module.def("normalize_dense", normalize_dense).def("normalize_sparse", normalize_sparse);
   module.def("centre_triangle", centre, py::arg("a").noconvert(), py::arg("means"));
-  module.def("kernel_kmeans", cluster_kernel);
+  module.def("dense_components", dense_components).def("kernel_kmeans", cluster_kernel);
 }
 
 }  // namespace gramian::bindings

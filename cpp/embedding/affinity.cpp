@@ -81,7 +81,7 @@ void normalize_affinity(const graph::Adjacency& a, double* normalized, double* d
   });
 }
 
-void label_components(ConstMatrix<double> a, Node* labels) {
+void label_components(ConstMatrix<double> a, const double* degrees, double share, Node* labels) {
   // The nodes before `reached` have labels, and the rest are all that a row need be read at.
   List<Node> nodes(a.rows);
   std::iota(nodes.begin(), nodes.end(), 0);
@@ -91,7 +91,8 @@ void label_components(ConstMatrix<double> a, Node* labels) {
     labels[nodes[next]] = label;
     const double* const row = a.at(nodes[next], 0);
     for (Index k = reached; k < a.rows; ++k) {
-      if (row[nodes[k]] != 0) std::swap(nodes[k], nodes[reached++]);
+      if (row[nodes[k]] > share * std::min(degrees[nodes[next]], degrees[nodes[k]]))
+        std::swap(nodes[k], nodes[reached++]);
     }
   }
 }

@@ -14,8 +14,10 @@ Index normalize_affinity(ConstMatrix<double> a, Matrix<double> normalized, doubl
 // The same for the stored entries, of which those left out become zeros.
 void normalize_affinity(const graph::Adjacency& a, double* normalized, double* degrees);
 
-// Numbers the components of a symmetric matrix, whose zeros are no edges.
-void label_components(ConstMatrix<double> a, graph::Node* labels);
+// Numbers the components of a symmetric matrix, without the edges that weigh no more than `share`
+// of the degrees of both their ends.
+void label_components(ConstMatrix<double> a, const double* degrees, double share,
+                      graph::Node* labels);
 
 // The levels of a breadth-first search from a remote node of a connected graph. Lanczos needs steps
 // in proportion to their number, and a factorization about the cube of the widest.

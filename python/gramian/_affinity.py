@@ -56,7 +56,7 @@ def local_gamma(x: Features, kernel: str, groups: int) -> float:
     would join curved clusters, and a narrower one would cut the fringes off round ones.
     """
     size, is_laplacian = shape_of(x)[0], kernel == "laplacian"
-    require_room(size, size, copies=3)
+    require_room(size, size, copies=3)  # before the search, which is long for such data
     # Steps of the golden ratio fall in with no period that the order of the rows may have.
     rows = (np.arange(_PROBES) * 0.6180339887498949 % 1 * size).astype(np.intp)
     probes = x if size <= _PROBES else take_rows(x, rows)
@@ -70,4 +70,6 @@ def local_gamma(x: Features, kernel: str, groups: int) -> float:
         count *= 4
     if not width:
         return 1.0
+    if width < 1e-150:
+        raise ValueError("X holds values too small to square; multiply it by a power of ten.")
     return 6 / width if is_laplacian else 3 / width / width

@@ -92,10 +92,10 @@ def kernel_axes(
 def _low_rank_pairs(k: Array) -> tuple[Array, Array] | None:
     """Return the pairs from the SVD of a pivoted Cholesky factor, if that is narrow.
 
-    A smooth kernel of a few columns has a low rank, which a third of the samples already shows.
+    A smooth kernel of a few columns has a low rank, which half of the samples already shows.
     """
     size, floor = len(k), 32 * _EPS * float(k.diagonal().max())
-    part = k[: size // 3, : size // 3]
+    part = k[: size // 2, : size // 2]
     if size < 150 or (probe := kernels.pivoted_cholesky(part.T, floor, 0)) is None:
         return None
     if probe[2] == len(part) or (found := kernels.pivoted_cholesky(k.T, floor, 0)) is None:

@@ -25,7 +25,7 @@ from gramian.iterative._settings import WHICH, finite, no_convergence
 
 _NAME = "The affinity matrix"
 _SHIFT = 1e-9  # makes the Laplacian definite
-_FAINT = 1e-6  # a degree under this share of its component's largest
+_FAINT = 1e-6  # of an edge beside its ends' degrees, or a degree beside its component's largest
 
 Pairs = tuple[Array, Array]
 
@@ -69,17 +69,22 @@ class NormalizedGraph:
             found.append(self._spectrum(nodes, min(each, len(nodes)), tol))
         return found
 
+    def count_clumps(self) -> int:
+        """Count the parts of a dense graph that at most a faint edge joins."""
+        labels = kernels.dense_components(self.weights, self.degrees, _FAINT)
+        return len(np.unique(labels[self.degrees > 0]))
+
     def _read_dense(self, a: Array, is_symmetric: bool) -> Array:
         try:
             self.weights = a if is_symmetric else symmetrized(a)
-            self.matrix, self.degrees, labels, entries = kernels.normalize_dense(self.weights)
+            self.matrix, self.degrees, entries = kernels.normalize_dense(self.weights)
         except ValueError:
             entries = -1
         if entries < 0:  # The reader names the edge at fault, or rescales.
             return self._read_sparse(read_graph(a, undirected=True, name=_NAME))
         if entries < a.size / 8:
             self.matrix = scipy.sparse.csr_array(kernels.compress_graph(self.matrix), a.shape)
-        return labels
+        return kernels.dense_components(self.weights, self.degrees, None)
 
     def _read_sparse(self, graph: Graph) -> Array:
         graph, unit = graph.rescaled()

@@ -143,6 +143,13 @@ def test_the_default_width_suits_round_and_curved_clusters(rng, affinity):
         assert adjusted_rand_score(found, truth) == 1
 
 
+def test_surplus_clumps_join_their_nearest(rng):
+    clump = np.arange(360) % 6
+    x = rng.normal(size=(360, 2)) + np.array([0, 50, 130, 2000, 2070, 9000])[clump, None]
+    found = SpectralClustering(3, random_state=0).fit_predict(x)
+    assert adjusted_rand_score(found, np.array([0, 0, 0, 1, 1, 2])[clump]) == 1
+
+
 @pytest.mark.parametrize("distance", [8, 15, 1e6])
 def test_an_outlier_takes_no_cluster(rng, distance):
     truth = np.arange(300) % 2

@@ -30,17 +30,27 @@ def by_pivoted_qr(vectors: Array, clusters: int) -> Array:
 
 
 def by_rotation(vectors: Array, clusters: int, first: int) -> Array:
-    """Yu and Shi (2003): alternate between the best labels and the best rotation, from a row."""
+    """Yu and Shi (2003): alternate between the best labels and the best rotation.
+
+    Their start, from the row `first`, can end far from the best, so the pivots are tried too.
+    """
     rows = unit_rows(vectors / np.sqrt(np.einsum("ij,ij->j", vectors, vectors)))
     chosen, overlaps = [first], np.zeros(len(rows))
     for _ in range(1, clusters):
         overlaps += np.abs(product(rows, rows[chosen[-1], :, None])[:, 0])
         chosen.append(int(overlaps.argmin()))
-    labels = product(rows, rows[chosen].T).argmax(axis=1)
+    labels, fit = _turned(rows, product(rows, rows[chosen].T).argmax(axis=1), clusters)
+    others, other_fit = _turned(rows, by_pivoted_qr(vectors, clusters), clusters)
+    return others if other_fit > fit * (1 + 1e-9) else labels
+
+
+def _turned(rows: Array, labels: Array, clusters: int) -> tuple[Array, float]:
+    """Return the last labels, and the sum of the rows' cosines with their clusters' axes."""
     origins = np.zeros((clusters, rows.shape[1]))
     for _ in range(_MOST_TURNS):
         sums = kernels.sum_by_cluster(rows, None, origins, labels.astype(np.int32))[0]
-        before, labels = labels, product(rows, _nearest_rotation(sums.T)).argmax(axis=1)
+        cosines = product(rows, _nearest_rotation(sums.T))
+        before, labels = labels, cosines.argmax(axis=1)
         if np.array_equal(before, labels):
             break
-    return np.asarray(labels)
+    return labels, float(cosines[np.arange(len(rows)), labels].sum())

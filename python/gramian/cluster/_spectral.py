@@ -17,6 +17,7 @@ from gramian._affinity import (
     samples,
 )
 from gramian._arrays import Array
+from gramian._data import Features
 from gramian._estimator import Estimator, fitting
 from gramian._laplacian import NormalizedGraph, Spectrum
 from gramian._progress import progress_if
@@ -74,6 +75,7 @@ class SpectralClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     [0, 0, 0, 1, 1, 1]
     """
 
+    gamma_: float
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_clusters": [COUNT],
         "eigen_solver": [StrOptions({"arpack", "lobpcg", "amg"}), None],
@@ -132,8 +134,7 @@ class SpectralClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the clusters. `y` is not used."""
-        self.affinity_matrix_, is_symmetric = self._affinity(X)
-        graph = NormalizedGraph(self.affinity_matrix_, is_symmetric=is_symmetric)
+        graph = self._graph(X)
         if graph.size < self.n_clusters:
             raise ValueError(f"n_samples={graph.size} should be >= n_clusters={self.n_clusters}.")
         if not graph.n_components or graph.n_components > self.n_clusters > 1:
@@ -146,19 +147,30 @@ class SpectralClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         self.labels_ = self._labels(graph).astype(np.int32)
         return self
 
-    def _affinity(self, X: Any) -> tuple[Any, bool]:
-        """Return the affinity matrix, and whether it is sure to be symmetric."""
+    def _graph(self, X: Any) -> NormalizedGraph:
         if self.affinity == "precomputed":
-            return given_graph(self, X), False
-        x = samples(self, X)
+            return self._adopt(given_graph(self, X), is_symmetric=False)
+        x, clusters = samples(self, X), int(self.n_clusters)
         if self.affinity in ("nearest_neighbors", "precomputed_nearest_neighbors"):
-            return neighbour_graph(self, x, int(self.n_neighbors)), True
-        self.gamma_ = 1.0 if self.gamma is None else self.gamma
-        if self.gamma is None and self.affinity in ("rbf", "laplacian"):
-            self.gamma_ = local_gamma(x, self.affinity, int(self.n_clusters))
-        settings = self.gamma_, self.degree, self.coef0, self.kernel_params
-        similarity = Similarity(self.affinity, 1, *settings)
-        return kernel_graph(similarity, x), similarity.spec is not None
+            return self._adopt(neighbour_graph(self, x, int(self.n_neighbors)), is_symmetric=True)
+        if self.gamma is not None or self.affinity not in ("rbf", "laplacian"):
+            return self._kernel_graph(x, 1.0 if self.gamma is None else self.gamma)
+        graph = self._kernel_graph(x, local_gamma(x, self.affinity, clusters))
+        # Which clumps belong together shows only to a kernel that reaches from one to another.
+        while 1 < clusters < graph.count_clumps():
+            graph = self._kernel_graph(x, self.gamma_ / 4)
+        return graph
+
+    def _kernel_graph(self, x: Features, gamma: float) -> NormalizedGraph:
+        self.gamma_ = gamma
+        similarity = Similarity(
+            self.affinity, 1, gamma, self.degree, self.coef0, self.kernel_params
+        )
+        return self._adopt(kernel_graph(similarity, x), is_symmetric=similarity.spec is not None)
+
+    def _adopt(self, affinity: Any, *, is_symmetric: bool) -> NormalizedGraph:
+        self.affinity_matrix_ = affinity
+        return NormalizedGraph(affinity, is_symmetric=is_symmetric)
 
     def _labels(self, graph: NormalizedGraph) -> Array:
         clusters, pieces = int(self.n_clusters), graph.n_components
