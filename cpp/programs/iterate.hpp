@@ -1,0 +1,33 @@
+// A point with its slacks and multipliers, and how far they are from optimal.
+#pragma once
+
+#include <optional>
+
+#include "programs/kkt.hpp"
+
+namespace gramian::programs {
+
+struct Iterate {
+  Vector x, s, z;
+};
+
+struct Residuals {
+  // `least` is the size under which x and the gradient count as zero.
+  Residuals(const ScaledProgram& program, const Iterate& point, double least);
+
+  // The largest of the three relative errors; NaN if the point is not finite.
+  double error() const;
+  double stiffness() const { return gradient_size / x_size; }
+
+  Vector px, cx, ctz;
+  Vector dual, primal;  // Px + q + Cᵀz and Cx + s - h
+  double x_size, gradient_size, complementarity;
+  double dual_error, primal_error = 0, gap_error;
+};
+
+// The optimum to rounding error, if `active` is nearly the set of the constraints that bind there.
+// Each of the `rounds` solves with those as equalities, and then mends the set.
+std::optional<Iterate> polish(const ScaledProgram& program, KktSystem& system, const Iterate& start,
+                              List<char> active, int rounds, double tolerance);
+
+}  // namespace gramian::programs
