@@ -5,7 +5,7 @@ from typing import Any, Literal, overload
 from gramian import _native
 from gramian._threads import get_num_threads
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 @overload

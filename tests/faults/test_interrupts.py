@@ -13,7 +13,17 @@ import pytest
 import scipy.sparse
 from sklearn.base import clone
 
-from gramian import factor, linalg, linear_model, svm
+from gramian import (
+    cluster,
+    decomposition,
+    factor,
+    kernel_ridge,
+    linalg,
+    linear_model,
+    recommend,
+    svm,
+)
+from gramian.metric_learning import ITML
 from gramian.scipy import linalg as scipy_linalg
 from support.calls import assert_same_bits
 from support.matrices import gaussian
@@ -157,3 +167,31 @@ def test_a_long_fit_leaves_the_model_unfitted_and_usable(name):
     if "max_iter" in vars(model):
         model.set_params(max_iter=5)
     assert np.isfinite(model.fit(x, y).predict(x)).all()
+
+
+def pairs(n):
+    return np.random.default_rng(0).integers(0, n, (100 * n, 2))
+
+
+def positive(n):
+    return dense(n) + 0.5
+
+
+OTHERS = {
+    "k-means": (cluster.KMeans(300, tol=0, max_iter=10**6), dense, 1200),
+    "nmf": (decomposition.NMF(100, init="random", **TIGHT), positive, 300),
+    "ratings": (recommend.MatrixFactorization(300, solver="cd"), pairs, 500),
+    "kernel ridge": (kernel_ridge.KernelRidge(kernel="laplacian"), dense, 1200),
+    "itml": (ITML(tol=0, max_iter=10**9), dense, 50),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_other_models_are_left_unfitted(name):
+    template, make_x, n = OTHERS[name]
+
+    def make_job(n):
+        x = make_x(n)
+        return partial(clone(template).fit, x, np.random.default_rng(1).integers(0, 3, len(x)))
+
+    assert vars(interrupt(make_job, n).func.__self__) == vars(template)

@@ -4,6 +4,7 @@ A column of ids is first reduced to its distinct values, by whatever is quickest
 those are then checked, sorted or looked up as Python objects.
 """
 
+import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -146,7 +147,7 @@ def _distinct_in_pandas(column: Any, role: str) -> tuple[Array, Array]:
 
 
 def _distinct_in_polars(column: Any, role: str) -> tuple[Array, Array]:
-    import polars
+    polars = sys.modules["polars"]  # no dependency of ours: whoever made the column has loaded it
 
     if not column.dtype.is_object() and column.has_nulls():
         raise _missing(role, "null")
