@@ -1,54 +1,13 @@
 #include "optimize/lbfgs.hpp"
 
-#include <deque>
-
 #include "blas/vector.hpp"
+#include "optimize/limited_memory.hpp"
 #include "optimize/line_search.hpp"
 
 namespace gramian {
 namespace {
 
-constexpr std::size_t kMemory = 10;
-
-// The inverse Hessian that the latest steps suggest.
-class Memory {
- public:
-  explicit Memory(Values curvatures) : curvatures_(curvatures), n_(std::ssize(curvatures)) {}
-
-  void add(Vector step, Vector change) {
-    const double overlap = dot(step.data(), change.data(), n_);
-    if (!(overlap > 0)) return;
-    double size = 0;
-    for (Index i = 0; i < n_; ++i) size += change[i] * change[i] / curvatures_[i];
-    factor_ = overlap / size;
-    pairs_.push_back({std::move(step), std::move(change), overlap});
-    if (pairs_.size() > kMemory) pairs_.pop_front();
-  }
-  bool forget() { return !std::exchange(pairs_, {}).empty(); }
-
-  void apply(double* v) const {
-    double shares[kMemory];
-    for (std::size_t k = pairs_.size(); k-- > 0;) {
-      shares[k] = dot(pairs_[k].step.data(), v, n_) / pairs_[k].overlap;
-      add_scaled(v, pairs_[k].change.data(), n_, -shares[k]);
-    }
-    for (Index i = 0; i < n_; ++i) v[i] *= factor_ / curvatures_[i];
-    for (std::size_t k = 0; k < pairs_.size(); ++k) {
-      add_scaled(v, pairs_[k].step.data(), n_,
-                 shares[k] - dot(pairs_[k].change.data(), v, n_) / pairs_[k].overlap);
-    }
-  }
-
- private:
-  struct Pair {
-    Vector step, change;
-    double overlap;
-  };
-  Values curvatures_;
-  Index n_;
-  std::deque<Pair> pairs_;
-  double factor_ = 1;
-};
+constexpr Index kMemory = 10;
 
 }  // namespace
 
@@ -61,7 +20,7 @@ void minimize_lbfgs(Objective objective, Values l1, Values curvatures, double ga
     for (Index i = 0; i < std::ssize(l1); ++i) value += l1[i] * std::abs(point[i]);
     return value;
   };
-  Memory memory(curvatures);
+  LimitedMemory memory(n, kMemory, curvatures);
   Vector gradient(n), steepest(n), direction(n), orthant(n);
   double value = evaluate(x.data(), gradient);
 
@@ -105,7 +64,7 @@ void minimize_lbfgs(Objective objective, Values l1, Values curvatures, double ga
     }
     memory.add(std::move(point), std::move(slopes));
     progress.record(value = reached);
-    const Index before = progress.iterations() - 1 - Index(kMemory);
+    const Index before = progress.iterations() - 1 - kMemory;
     if (before >= first && progress.history[before] - value <= gain * std::abs(value)) {
       progress.outcome = Outcome::converged;
       return;

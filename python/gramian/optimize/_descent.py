@@ -1,0 +1,148 @@
+"""The one loop: a direction gives a line, a step rule picks a point on it, a rule says stop."""
+
+from math import inf, isfinite
+
+import numpy as np
+
+from gramian._native import kernels
+from gramian.optimize._objective import Point
+from gramian.optimize._path import FARTHEST, LOWEST, NOISE
+from gramian.optimize._problem import Problem
+from gramian.optimize._result import Result, Status
+from gramian.optimize.directions import Direction
+from gramian.optimize.proximal import Term
+from gramian.optimize.steps import StepRule
+from gramian.optimize.stopping import State, StoppingRule
+
+_PROBE = 1e-3  # how far from a stalled point to look, relative to x
+_NEAR = 1e-5  # how near to that point the gradient must seem to vanish
+
+
+class Descent:
+    """One run. It owns its direction and its rules, which keep state."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        term: Term | None,
+        direction: Direction,
+        rule: StepRule,
+        stop: StoppingRule,
+    ) -> None:
+        self.objective, self.recorder = problem.objective, problem.recorder
+        self.term, self.direction, self.rule, self.stop = term, direction, rule, stop
+        x = problem.x0 if term is None else term.prox(problem.x0, 0.0)
+        self.point = self.best = self.objective.at(x)
+        self.first_value = self.least_value = self._total(self.point)
+        self.state = State(0, x, x, x, self.first_value, self.first_value, x)
+        self.peaks = np.zeros(len(x))
+        self.least_norm, self.progressed_at = inf, 0
+        self.rises, self.first_excess = 0, 0.0
+        direction.begin(self.objective, term)
+
+    def run(self, most_iterations: float, most_evaluations: float) -> Result:
+        state, status = self.state, self._arrive(self.point)
+        while status is None:
+            is_done = state.gradient_norm == 0 or self.stop(state)
+            if state.iteration >= most_iterations or self.objective.nfev >= most_evaluations:
+                is_worse = state.value > self.first_value and self.rises > 0
+                status = Status.DIVERGED if is_worse else Status.OUT_OF_ITERATIONS
+                status = Status.CONVERGED if is_done else status
+                break
+            found = None if is_done else self._search()
+            if found is None:
+                found = self.direction.escape(self.point)
+            if found is None:
+                status = Status.CONVERGED if is_done else self._judge_stall()
+                break
+            state.iteration += 1
+            status = self._arrive(found)
+
+        is_last_kept = status in (Status.CONVERGED, Status.INTERRUPTED) or self.rule.descends
+        point = self.point if is_last_kept and status != Status.NOT_FINITE else self.best
+        return self.recorder.result(
+            status,
+            x=point.x,
+            fun=self._total(point),
+            jac=np.full(len(point.x), np.nan) if point.gradient is None else point.gradient,
+            **self.objective.counts(),
+            **self.direction.extras(),
+        )
+
+    def _total(self, point: Point) -> float:
+        return point.value if self.term is None else point.value + self.term.value(point.x)
+
+    def _arrive(self, point: Point) -> Status | None:
+        """Move to a point and record it. Returns a status if the run cannot go on."""
+        state, before, self.point = self.state, self.point, point
+        state.previous_x, state.previous_value = state.x, state.value
+        state.x, state.value = point.x, self._total(point)
+        value, norm = state.value, inf
+        if isfinite(value) and isfinite(kernels.largest(self.objective.gradient(point))):
+            if point is not before:
+                self.direction.learn(before, point)
+            state.gradient = self.direction.residual(point)
+            norm, state.reduction = kernels.survey(state.gradient, self.peaks)
+        state.gradient_norm = norm
+        goes_on = self.recorder.record(point.x, value, norm, point.step, self.objective.nfev)
+
+        if value < self.least_value - NOISE * abs(value) or norm < self.least_norm:
+            self.progressed_at, self.least_norm = state.iteration, min(norm, self.least_norm)
+        if value < self.least_value:
+            if value < LOWEST or kernels.largest(point.x) > FARTHEST:
+                return Status.UNBOUNDED
+            if isfinite(norm):
+                self.best, self.least_value = point, value
+        if value > state.previous_value and value > self.first_value:
+            excess = value - self.least_value
+            self.rises, self.first_excess = self.rises + 1, self.first_excess or excess
+            if value == inf or (self.rises > 3 and excess > 1e8 * self.first_excess):
+                return Status.DIVERGED
+        else:
+            self.rises, self.first_excess = 0, 0.0
+        if not isfinite(norm):
+            return Status.NOT_FINITE
+        return None if goes_on else Status.INTERRUPTED
+
+    def _search(self) -> Point | None:
+        """The next point, or None if rounding or a wrong gradient leaves no way down."""
+        iteration, descends = self.state.iteration, self.rule.descends
+        if descends and iteration - self.progressed_at > self.direction.patience + iteration / 10:
+            return None
+        while True:
+            line = self.direction.line(self.point)
+            if line is not None and (line.slope < 0 or not descends):
+                found = self.rule.search(line)
+                if found is not None and not (
+                    found.value == self.point.value and np.array_equal(found.x, self.point.x)
+                ):
+                    return found
+            if self.objective.sharpen():
+                self.point.gradient = None
+                self.state.gradient = self.objective.gradient(self.point)
+            elif not self.direction.restart():
+                return None
+
+    def _judge_stall(self) -> Status:
+        """A stall is a success if the gradient is small beside those a little way off.
+
+        That holds at a smooth minimum, even if the run began there, and fails at a kink or with a
+        wrong gradient.
+        """
+        point, residual = self.point, self.direction.residual(self.point)
+        if self.direction.has_failed:
+            return Status.NOT_FINITE
+        allowed = 1e-7 * self.peaks
+        # Unequal shares, lest the move lie along a valley or across a simplex.
+        shares = 1 + np.cos(2.4 * np.arange(len(point.x))) / 2
+        move = _PROBE * shares * self.objective.sizes(point.x)
+        for sign in (1, -1):
+            if (np.abs(residual) <= allowed).all():
+                break
+            x = point.x + sign * move
+            nearby = self.objective.at(x if self.term is None else self.term.prox(x, 0.0))
+            if not (isfinite(nearby.value) and np.isfinite(self.objective.gradient(nearby)).all()):
+                continue
+            change = self.direction.residual(nearby) - residual
+            allowed = np.fmax(allowed, _NEAR / _PROBE * np.abs(change))
+        return Status.CONVERGED if (np.abs(residual) <= allowed).all() else Status.STALLED
