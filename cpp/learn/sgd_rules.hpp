@@ -1,6 +1,7 @@
 // Steps on a batch's gradient: plain, with momentum, or at rates that adapt to its past squares.
 #pragma once
 
+#include "learn/moments.hpp"
 #include "learn/sgd_pace.hpp"
 
 namespace gramian {
@@ -34,18 +35,18 @@ class BatchRule {
     const bool has_momentum = rule == StepRule::momentum || rule == StepRule::adam,
                adapts = rule >= StepRule::adagrad;
     const double keep = has_momentum ? options_.momentum : 0,
-                 unbias = rule == StepRule::adam ? 1 / (1 - std::pow(keep, t)) : 1;
+                 unbias = rule == StepRule::adam ? 1 / gathered_share(keep, t) : 1;
     // Classical momentum sums gradients, where the others average them.
     const double boost = rule == StepRule::momentum && !pace.automatic ? 1 / (1 - keep) : 1;
     const double keep_square = rule == StepRule::adagrad ? 1 : kSquareDecay;
     const double to_mean = rule != StepRule::adagrad
-                               ? (1 - kSquareDecay) / (1 - std::pow(kSquareDecay, t))
+                               ? (1 - kSquareDecay) / gathered_share(kSquareDecay, t)
                            : pace.automatic ? 1 / t
                                             : 1;
     const double typical = clock.squared_slope / double(batch.size());
     for (Index c = 0; c < outputs_; ++c) {
       const auto update = [&, c]<class W>(Index j) GRAMIAN_INLINE_LAMBDA {
-        const W g = get<W>(gradient_[c] + j), mean = keep * get<W>(first[c] + j) + (1 - keep) * g;
+        const W g = get<W>(gradient_[c] + j), mean = running_average(get<W>(first[c] + j), g, keep);
         const W square = keep_square * get<W>(second[c] + j) + g * g;
         W rate = get<W>(&pace.rates[j]) * boost;
         if (adapts && !pace.automatic)
