@@ -10,6 +10,7 @@
 namespace gramian::graph {
 namespace {
 
+using V = Vec<double>;
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 double long_dot(const double* x, const double* y, Index n) {
@@ -19,8 +20,12 @@ double long_dot(const double* x, const double* y, Index n) {
 // y = x - y. Returns other · y.
 double subtract_from(const double* x, double* y, const double* other, Index n) {
   return sum_pieces(n, 3, [&](Range r) {
-    for (Index i = r.begin; i < r.end; ++i) y[i] = x[i] - y[i];
-    return dot(other + r.begin, y + r.begin, r.size());
+    return fold_sum<double>(r.size(), [=](V sum, Index i, auto lanes) {
+      const Index at = r.begin + i;
+      const V difference = lanes.load(x + at) - lanes.load(y + at);
+      lanes.store(y + at, difference);
+      return mul_add(lanes.load(other + at), difference, sum);
+    });
   });
 }
 
@@ -35,9 +40,13 @@ Index stabilized_bicg(WalkStep step, Index n, double goal, Index most_products, 
   // x += length direction and r -= length image. Returns whether to go on.
   const auto advance = [&](double length, const double* direction, const double* image) {
     const double size = sum_pieces(n, 4, [&](Range s) {
-      add_scaled(x + s.begin, direction + s.begin, s.size(), length);
-      add_scaled(r + s.begin, image + s.begin, s.size(), -length);
-      return sum_abs(r + s.begin, s.size());
+      return fold_sum<double>(s.size(), [=](V sum, Index i, auto lanes) {
+        const Index at = s.begin + i;
+        lanes.store(x + at, mul_add(V(length), lanes.load(direction + at), lanes.load(x + at)));
+        const V rest = neg_mul_add(V(length), lanes.load(image + at), lanes.load(r + at));
+        lanes.store(r + at, rest);
+        return sum + abs(rest);
+      });
     });
     return size > goal && std::isfinite(size);
   };
@@ -51,7 +60,10 @@ Index stabilized_bicg(WalkStep step, Index n, double goal, Index most_products, 
     if (!advance(smoothing, r, t)) break;
     const double next = long_dot(shadow, r, n), keep = next / overlap * (length / smoothing);
     for_pieces(n, 3, [&](Range s) {
-      for (Index i = s.begin; i < s.end; ++i) p[i] = r[i] + keep * (p[i] - smoothing * v[i]);
+      for_each_vector<double>(s.begin, s.end, [=](Index i, auto lanes) {
+        const V smoothed = neg_mul_add(V(smoothing), lanes.load(v + i), lanes.load(p + i));
+        lanes.store(p + i, mul_add(V(keep), smoothed, lanes.load(r + i)));
+      });
     });
     overlap = next;
   }
@@ -73,10 +85,10 @@ bool spread_block(LinearOperator& m, double radius, std::span<const Index> sourc
     for (Index s = 0; s < width; ++s) next[sources[s] * width + s] += 1;
     weight = 1 / (1 - radius * radius * weight / 4);
     const double excess = sum_pieces(n * width, 3, [&](Range r) {
-      return fold_sum<double>(r.size(), [=](Vec<double> sum, Index i, auto lanes) {
+      return fold_sum<double>(r.size(), [=](V sum, Index i, auto lanes) {
         const Index at = r.begin + i;
-        const Vec<double> plain = lanes.load(next + at), old = lanes.load(older + at);
-        lanes.store(older + at, mul_add(plain - old, Vec<double>(weight - 1), plain));
+        const V plain = lanes.load(next + at), old = lanes.load(older + at);
+        lanes.store(older + at, mul_add(plain - old, V(weight - 1), plain));
         return sum + (abs(plain - lanes.load(x + at)) - abs(plain) * 1e-12);
       });
     });
@@ -101,8 +113,12 @@ bool solve_fixed_point(WalkStep step, Values b, double tolerance, Index most_pro
   const auto measure = [&](const double* at) {
     checkpoint(), step(at, r), ++products;
     return sum_pieces(n, 3, [&](Range s) {
-      for (Index i = s.begin; i < s.end; ++i) r[i] = (r[i] - at[i]) + b[i];
-      return sum_abs(r + s.begin, s.size());
+      return fold_sum<double>(s.size(), [=, b = b.data()](V sum, Index k, auto lanes) {
+        const Index i = s.begin + k;
+        const V rest = (lanes.load(r + i) - lanes.load(at + i)) + lanes.load(b + i);
+        lanes.store(r + i, rest);
+        return sum + abs(rest);
+      });
     });
   };
   double size = measure(x), last = std::numeric_limits<double>::infinity();

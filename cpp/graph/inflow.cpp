@@ -8,6 +8,7 @@
 #include "core/cancellation.hpp"
 #include "core/random.hpp"
 #include "core/thread_pool.hpp"
+#include "simd/vec.hpp"
 
 namespace gramian::graph {
 namespace {
@@ -162,7 +163,9 @@ class TeamedInflow final : public LinearOperator {
 
   void apply(Transpose, const double* x, double* y) override {
     const double factor = common_weight_ ? common_weight_ : 1;
-    std::transform(x, x + rows, values_.data(), [=](double value) { return factor * value; });
+    for_each_vector<double>(0, rows, [=, values = values_.data()](Index i, auto lanes) {
+      lanes.store(values + i, lanes.load(x + i) * factor);
+    });
     const auto add_all = [&](auto flow) {
       for (Index team = 0, e = 0; team < std::ssize(ends_); ++team) {
         double sums[kTeam] = {};

@@ -24,7 +24,10 @@ class Shifted final : public StreamedOperator {
   double stream(Transpose, const double* x, Visit visit, double*) override {
     const auto finish = [&](Range r, double* block) {
       const double *const d = diagonal_ + r.begin, *const entries = x + r.begin, alpha = alpha_;
-      for (Index i = 0; i < r.size(); ++i) block[i] = d[i] * entries[i] - alpha * block[i];
+      for_each_vector<double>(0, r.size(), [=](Index i, auto lanes) {
+        lanes.store(block + i,
+                    lanes.load(d + i) * lanes.load(entries + i) - lanes.load(block + i) * alpha);
+      });
       return visit(r, block);
     };
     if (a_) return a_->stream(Transpose::no, x, finish);
@@ -112,12 +115,18 @@ bool pagerank(const Adjacency& given, bool is_symmetric, const double* restart,
     dangles[i] = degrees[i] == 0, per_weight[i] = alpha / (degrees[i] + dangles[i]);
     b[i] = (1 - alpha) * restart[i];
   }
+  // Returns the mass on dangling nodes.
+  const auto share_out = [to = shares.data(), factors = per_weight.data(), stuck = dangles.data()](
+                             const double* from, Range r) {
+    return fold_sum<double>(r.size(), [=](Vec<double> sum, Index k, auto lanes) {
+      const Index i = r.begin + k;
+      const Vec<double> mass = lanes.load(from + i);
+      lanes.store(to + i, mass * lanes.load(factors + i));
+      return mul_add(mass, lanes.load(stuck + i), sum);
+    });
+  };
   const auto step = [&](const double* from, double* to) {
-    const double stuck = alpha * sum_pieces(n, 4, [&](Range r) {
-                           for (Index i = r.begin; i < r.end; ++i)
-                             shares[i] = from[i] * per_weight[i];
-                           return dot(from + r.begin, &dangles[0] + r.begin, r.size());
-                         });
+    const double stuck = alpha * sum_pieces(n, 4, [&](Range r) { return share_out(from, r); });
     a->apply(Transpose::no, shares.data(), to);
     if (stuck == 0) return;
     for_pieces(n, 2,
