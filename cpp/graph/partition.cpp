@@ -74,6 +74,16 @@ Solution recombine(const Level& level, Goal goal, const List<Index>& districts,
   return fresh.objective < kept.objective ? fresh : kept;
 }
 
+Solution crossed(const Level& level, Goal goal, Solution better, Solution other,
+                 std::uint64_t seed) {
+  if (other.objective < better.objective) std::swap(better, other);
+  if (better.objective == 0) return better;
+  List<Index> districts(level.size);
+  for (Index i = 0; i < level.size; ++i)
+    districts[i] = goal.parts * better.labels[i] + other.labels[i];
+  return recombine(level, goal, districts, seed);
+}
+
 // Independent attempts, recombined in pairs until one is left.
 Solution tournament(const Level& level, Goal goal, std::uint64_t seed) {
   std::vector<Solution> pool(kAttempts);
@@ -83,16 +93,19 @@ Solution tournament(const Level& level, Goal goal, std::uint64_t seed) {
   });
   for (Index half = kAttempts / 2; half > 0; half /= 2) {
     parallel_for(half, work, [&](Index t) {
-      Solution &better = pool[t], &other = pool[t + half];
-      if (other.objective < better.objective) std::swap(better, other);
-      if (better.objective == 0) return;
-      List<Index> districts(level.size);
-      for (Index i = 0; i < level.size; ++i)
-        districts[i] = goal.parts * better.labels[i] + other.labels[i];
-      better = recombine(level, goal, districts, random_bits(seed - half - t));
+      pool[t] = crossed(level, goal, std::move(pool[t]), std::move(pool[t + half]),
+                        random_bits(seed - half - t));
     });
   }
   return std::move(pool[0]);
+}
+
+// Where every node has many lighter ones below it, as in a balanced tree, one cluster stays the
+// worst while it swallows the whole trunk, and the best cuts with it.
+bool has_snowballed(const Level& level, const Grouping& grouping) {
+  List<Index> sizes(grouping.count, 0);
+  for (const Node group : grouping.group) ++sizes[group];
+  return 16 * std::ranges::max(sizes) > level.size;
 }
 
 // Agglomeration sees whole clusters where grouping sees single edges, and so keeps communities far
@@ -106,7 +119,9 @@ Solution solve(const Level& level, Goal goal, std::uint64_t seed) {
     if (shrinks(level, grouping)) return through(level, goal, grouping, seed, descend);
   }
   const Grouping grouping = agglomerate(level, goal, std::max(pieces, level.size / 4));
-  return through(level, goal, grouping, seed, descend);
+  Solution found = through(level, goal, grouping, seed, descend);
+  if (found.objective == 0 || !has_snowballed(level, grouping)) return found;
+  return crossed(level, goal, std::move(found), attempt(level, goal, seed), seed);
 }
 
 }  // namespace

@@ -179,3 +179,28 @@ def test_networkx_agrees():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("n", [300, 2100])
+def test_a_long_weighted_cycle(rng, n):
+    weights = rng.uniform(0.5, 2, n)
+    a = scipy.sparse.csr_array((weights, (np.arange(n), np.roll(np.arange(n), -1))))
+    radius = np.exp(np.log(weights).mean())
+    x = np.roll(np.cumprod(weights / radius), 1)
+    assert_allclose(eigenvector_centrality(a), x / np.linalg.norm(x), rtol=1e-8)
+    assert_allclose(katz_centrality(a), katz_centrality(a, 0.5 / radius), rtol=1e-10)
+
+
+@pytest.mark.parametrize("block", [np.ones((1, 1)), 1 - np.eye(2), CYCLE])
+@pytest.mark.parametrize("length", [2, 5, 60])
+def test_the_last_of_a_chain_of_equal_components_takes_all(block, length):
+    a = np.kron(np.eye(length), block) + np.kron(np.eye(length, k=1), np.eye(len(block)))
+    expected = np.kron(np.eye(length)[-1], np.full(len(block), len(block) ** -0.5))
+    assert_allclose(eigenvector_centrality(a), expected, atol=1e-9)
+
+
+def test_a_series_names_the_nodes_of_a_networkx_graph():
+    nx, pd = pytest.importorskip("networkx"), pytest.importorskip("pandas")
+    g = nx.path_graph("cab")
+    seeds = {"a": 0, "b": 0, "c": 1}
+    assert_array_equal(pagerank(g, 0.5, pd.Series(seeds)), pagerank(g, 0.5, seeds))

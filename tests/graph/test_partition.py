@@ -161,3 +161,15 @@ def test_bisect_keeps_components_whole_if_it_can(sizes, cuts):
 def test_bisect_finds_a_bridge_below_rounding(planted):
     a, blocks = planted([30, 30])
     assert agree(bisect(np.where(blocks[:, None] == blocks, a, 1e-30 * a)), blocks)
+
+
+@pytest.mark.parametrize("objective", ["ncut", "ratio_cut"])
+@pytest.mark.parametrize("parts", [2, 8])
+def test_a_balanced_tree_is_cut_near_its_root(objective, parts):
+    nodes = np.arange(1, 2047)
+    a = scipy.sparse.coo_array((np.ones(2046), (nodes, (nodes - 1) // 2)), (2047, 2047))
+    a, branches = a + a.T, np.arange(1, 2048)
+    while branches.max() >= 2 * parts:
+        branches[branches >= 2 * parts] //= 2
+    found = cut_value(a, partition(a, parts, objective), objective)
+    assert found < 3 * cut_value(a, np.maximum(branches, parts), objective)

@@ -37,8 +37,7 @@ def test_scores_of_pairs(untidy, rng, monkeypatch, method, directed, unit):
 def test_best_new_links(untidy, method, directed):
     a = untidy(directed)
     expected = np.where(a + np.eye(40) > 0, np.nan, all_scores(a, method))
-    if method != "factorization":
-        expected[expected < 1e-14] = np.nan
+    expected[expected < 1e-14] = np.nan
     targets, scores = predict_links(a, method, n_links=8)
     assert_allclose(scores, -np.sort(-expected)[:, :8], atol=1e-10)
     assert_array_equal(targets < 0, np.isnan(scores))
@@ -71,6 +70,8 @@ def test_networkx_nodes_go_by_name():
     g = nx.grid_2d_graph(3, 4)
     a = nx.to_numpy_array(g)
     assert predict_links(g, pairs=[((0, 1), (2, 0))]) == predict_links(a, pairs=[(1, 8)])
+    assert len(predict_links(g, pairs=nx.non_edges(g))) == 66 - 17
+    assert predict_links(a, pairs=zip([1], [8], strict=True)) == predict_links(a, pairs=[(1, 8)])
     assert_array_equal(propagate_labels(g, {(1, 0): 4, (1, 3): 5}), [4, 4, 5, 5] * 3)
 
 
@@ -133,6 +134,9 @@ def test_labels_on_a_narrow_kernel(rng, width):
         (lambda a: predict_links(a, pairs=[0, 1]), r"shape \(m, 2\)"),
         (lambda a: predict_links(a, pairs=[(0, 3)]), "names node 3"),
         (lambda a: predict_links(a, n_links=0), "n_links"),
+        (lambda a: predict_links(a, nodes=1), r"such as \[1\]"),
+        (lambda a: propagate_labels(a, {0: -1, 2: 1}), "-1, which means unknown"),
+        (lambda a: propagate_labels(a, ["a", 1, -1]), "all integers or all strings"),
         (lambda a: propagate_labels(a, [-1, -1, -1]), "at least one"),
         (lambda a: propagate_labels(a, [0, np.nan, 1]), "integers"),
         (lambda a: propagate_labels(np.triu(a), [0, -1, 1]), "is directed"),
@@ -141,3 +145,26 @@ def test_labels_on_a_narrow_kernel(rng, width):
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.ones((3, 3)))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {0: "b", 3: "a"},
+        ["b", -1, None, "a", np.nan],
+        np.array(["b", -1, -1, "a", -1]),
+    ],
+)
+def test_labels_may_be_strings(labels):
+    a = np.pad(np.eye(4, k=1) + np.eye(4, k=-1), (0, 1))
+    found, chances = propagate_labels(a, labels, return_probabilities=True)
+    assert found.tolist() == ["b", "b", "a", "a", -1]
+    assert_allclose(chances[:, 0], [0, 1 / 3, 2 / 3, 1, 0])
+    assert propagate_labels(a, [2, None, None, 1, None]).tolist() == [2, 2, 1, 1, -1]
+
+
+@pytest.mark.parametrize(("dtype", "first", "last"), [("string", "b", "a"), ("Int64", 2, 1)])
+def test_the_gaps_of_a_series_are_unknown_labels(dtype, first, last):
+    labels = pytest.importorskip("pandas").Series([first, None, None, last], dtype=dtype)
+    found = propagate_labels(np.eye(4, k=1) + np.eye(4, k=-1), labels)
+    assert found.tolist() == [first, first, last, last]

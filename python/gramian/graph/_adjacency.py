@@ -60,29 +60,35 @@ class Graph:
         return replace(self, parts=_parts(self.matrix[nodes][:, nodes]), names=None)
 
     def per_node(self, values: Any, name: str, missing: Any = None) -> Array:
-        """Return a value for each node, from a sequence or from a mapping whose keys are nodes."""
-        if isinstance(values, Mapping):
-            given = np.asarray(list(values.values()))
+        """Return a value for each node, from a sequence or from a mapping whose keys are nodes.
+
+        Where nodes have names, a pandas Series is such a mapping.
+        """
+        if isinstance(values, Mapping) or (self.names is not None and hasattr(values, "keys")):
+            values = dict(values.items())
+            given = _values(list(values.values()))
             if missing is None and len(values) < self.size:
                 raise ValueError(f"{name} has {len(values)} of the graph's {self.size} nodes.")
             filler = np.asarray(given[0] if missing is None else missing)
             array = np.full(self.size, filler, np.result_type(given, filler))
             array[self.positions(list(values), name)] = given
             return array
-        array = np.asarray(values)
+        array = _values(values)
         if array.shape != (self.size,):
             raise ValueError(f"{name} must have shape {(self.size,)}, not {array.shape}.")
         return array
 
     def positions(self, nodes: Any, name: str) -> Array:
         """Return the rows of some nodes, which a NetworkX graph knows by their own names."""
+        if isinstance(nodes, str) or not np.iterable(nodes):
+            raise ValueError(f"{name} must be a collection of nodes, such as [{nodes!r}].")
         if self.names is not None:
             rows = {node: i for i, node in enumerate(self.names)}
             try:
                 return np.array([rows[node] for node in nodes], np.intp)
             except KeyError as error:
                 raise ValueError(f"{name} names {error}, which is no node of the graph.") from None
-        array = np.asarray(nodes)
+        array = np.asarray(nodes if hasattr(nodes, "__array__") else list(nodes))
         if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
             raise ValueError(f"{name} must name nodes by their rows, as integers.")
         outside = array[(array < 0) | (array >= self.size)]
@@ -117,6 +123,12 @@ def read_graph(adjacency: Any, *, undirected: bool = False, name: str = "adjacen
         is_single = adjacency.dtype.kind == "f" and adjacency.dtype.itemsize < 8
         return _symmetrized(graph, 1e-4 if is_single else 1e-9, name)
     return graph
+
+
+def _values(values: Any) -> Array:
+    """Keep text as objects, or NumPy would turn the numbers beside it into text too."""
+    array = np.asarray(values)
+    return np.asarray(values, object) if array.dtype.kind == "U" else array
 
 
 def _matrix(parts: Parts) -> Any:

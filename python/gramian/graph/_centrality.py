@@ -110,8 +110,8 @@ def eigenvector_centrality(adjacency: Any) -> Array:
     -------
     scores : ndarray of shape (n,)
         The non-negative left eigenvector of the largest eigenvalue, of unit length. Nodes that the
-        component with that eigenvalue cannot reach score zero. If components tie, the result is
-        the limit of the power iteration from equal scores.
+        component with that eigenvalue cannot reach score zero. Of components that tie, any that
+        leads to another scores zero, and the rest share as in a power iteration from equal scores.
 
     Examples
     --------
@@ -121,13 +121,13 @@ def eigenvector_centrality(adjacency: Any) -> Array:
     graph, _ = read_graph(adjacency).rescaled()
     if graph.is_symmetric:
         return _unit_length(_perron.symmetric_pair(graph.matrix)[1])
-    radius = _perron.spectral_radius(graph)
-    if not radius:
+    scores = _perron.directed_vector(graph.matrix)
+    if scores is None:
         raise ValueError(
             "adjacency is directed and has no cycle, so all of its eigenvalues are zero. "
             "Use katz_centrality or pagerank."
         )
-    return _unit_length(_perron.directed_pair(graph.matrix, radius / 2)[1])
+    return _unit_length(scores)
 
 
 def hits(adjacency: Any) -> tuple[Array, Array]:

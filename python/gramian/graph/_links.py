@@ -42,7 +42,7 @@ def predict_links(
         How many links to find for each node.
     nodes : sequence of nodes, optional
         Whose links to find, by default everyone's.
-    pairs : array of shape (m, 2), or sequence of pairs of nodes, optional
+    pairs : array of shape (m, 2), or iterable of pairs of nodes, optional
         Score these instead, whether they are linked or not.
     alpha : float, optional
         As in `katz_centrality` or `pagerank`, with their defaults.
@@ -52,8 +52,8 @@ def predict_links(
     Returns
     -------
     targets : ndarray of shape (len(nodes), n_links)
-        Rows of the matrix, best first, without the node itself and those that it links to. Walks
-        offer only nodes that they reach. Places left over hold -1. Not returned with `pairs`.
+        Rows of the matrix, best first, without the node itself and those that it links to. Only
+        positive scores count. Places left over hold -1. Not returned with `pairs`.
     scores : ndarray of the same shape, or of shape (m,)
         NaN in the places left over.
 
@@ -82,7 +82,7 @@ def predict_links(
 
     sources = np.arange(graph.size) if nodes is None else graph.positions(nodes, "nodes")
     scorer = _low_rank(*_factors(graph, rank)) if is_factored else walks(graph, alpha)
-    floor = -np.inf if is_factored else 0.0
+    floor = 1e-12 * graph.largest if is_factored else 0.0  # a factorization's zeros are rounded
     targets, scores = np.empty((len(sources), n_links), np.intp), np.empty((len(sources), n_links))
     for batch in _batches(len(sources), graph.size):
         some = sources[batch]
@@ -97,6 +97,8 @@ def _batches(sources: int, size: int) -> Iterator[slice]:
 
 
 def _ends(graph: Graph, pairs: Any) -> tuple[Array, Array]:
+    if np.iterable(pairs) and not hasattr(pairs, "__array__"):
+        pairs = list(pairs)  # it may be an iterator
     if graph.names is None:
         pairs = np.asarray(pairs)
         is_paired = pairs.shape[1:] == (2,) or pairs.shape == (0,)

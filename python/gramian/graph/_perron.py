@@ -2,14 +2,16 @@
 
 import math
 import numbers
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import scipy.sparse.linalg
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 from gramian._arrays import Array
 from gramian.graph._adjacency import Graph
+from gramian.graph._arguments import warn_unconverged
 from gramian.iterative import eigsh, power_iteration
 
 _TOLERANCE = 1e-12
@@ -41,40 +43,88 @@ def components(matrix: Any) -> Array:
     return np.asarray(connected_components(matrix, connection="strong")[1])
 
 
-def cyclic_part(matrix: Any) -> Any:
-    """Drop the edges that lie on no cycle. That changes no eigenvalue, and ends Jordan chains."""
-    groups, part = components(matrix), matrix.copy()
-    part.data[np.repeat(groups, np.diff(part.indptr)) != groups[part.indices]] = 0
+def directed_vector(matrix: Any) -> Array | None:
+    """Return the left Perron vector, or None if there is no cycle."""
+    groups = components(matrix)
+    tails = np.repeat(np.arange(len(groups)), np.diff(matrix.indptr))
+    is_inside = groups[tails] == groups[matrix.indices]
+    radius, vector = _cyclic_pair(_only(matrix, is_inside))
+    if not radius:
+        return None
+    if is_inside.all():
+        return vector
+    squares = np.bincount(groups, vector**2)
+    is_dominant = squares > 1e-12 * squares.max()
+    feeders = np.unique(tails[is_dominant[groups[matrix.indices]] & ~is_inside])
+    if is_dominant.sum() > 1 and len(feeders):
+        # One that leads to another scores zero, which an iteration would reach only as 1 / steps.
+        leads_on = dijkstra(matrix.T, indices=feeders, unweighted=True, min_only=True) < np.inf
+        matrix = _only(matrix, ~(leads_on & is_dominant[groups])[tails])
+    return _directed_pair(matrix, radius / 2, radius)[1]
+
+
+def spectral_radius(graph: Graph) -> float:
+    matrix = graph.matrix
+    if graph.is_symmetric and graph.size > 1 and graph.largest:
+        return float(eigsh(matrix, 1, which="LA", tol=_TOLERANCE)[0][0])
+    groups = components(matrix)
+    is_inside = np.repeat(groups, np.diff(matrix.indptr)) == groups[matrix.indices]
+    return _cyclic_pair(_only(matrix, is_inside))[0]
+
+
+def _only(matrix: Any, is_kept: Array) -> Any:
+    part = matrix.copy()
+    part.data *= is_kept
     part.eliminate_zeros()
     return part
 
 
-def directed_pair(matrix: Any, shift: float) -> tuple[float, Array]:
-    """Return the left Perron pair. A positive shift parts it from others of equal modulus."""
-    start = np.ones(matrix.shape[0])
-    try:
-        values, vectors = power_iteration(matrix.T, shift=-shift, v0=start, tol=_TOLERANCE)
-    except scipy.sparse.linalg.ArpackNoConvergence:
-        if len(start) < 3:
-            values, vectors = np.linalg.eig(matrix.T.toarray())
-        else:
-            basis = min(len(start), 64)
-            values, vectors = scipy.sparse.linalg.eigs(
-                matrix.T, 1, which="LR", v0=start, ncv=basis, tol=_TOLERANCE
-            )
-    best = values.real.argmax()
-    return float(values[best].real), np.abs(vectors[:, best])
-
-
-def spectral_radius(graph: Graph) -> float:
-    if graph.is_symmetric and graph.size > 1 and graph.largest:
-        return float(eigsh(graph.matrix, 1, which="LA", tol=_TOLERANCE)[0][0])
-    cyclic = cyclic_part(graph.matrix)
-    if not cyclic.nnz:
-        return 0.0
-    # The radius is a sort of mean of the degrees along cycles.
+def _cyclic_pair(cyclic: Any) -> tuple[float, Array]:
+    """For the edges that lie on cycles, which have all the eigenvalues and no Jordan chain."""
     degrees = cyclic.sum(axis=1)
-    return directed_pair(cyclic, np.exp(np.log(degrees[degrees > 0]).mean()) / 2)[0]
+    if not cyclic.nnz:
+        return 0.0, degrees
+    # The radius is a sort of mean of the degrees along cycles.
+    return _directed_pair(cyclic, np.exp(np.log(degrees[degrees > 0]).mean()) / 2, degrees.max())
+
+
+def _directed_pair(matrix: Any, shift: float, bound: float) -> tuple[float, Array]:
+    """Return the left Perron pair. A positive shift parts it from others of equal modulus."""
+    n = matrix.shape[0]
+    options: dict[str, Any] = {"v0": np.ones(n), "tol": _TOLERANCE}
+    with suppress(scipy.sparse.linalg.ArpackNoConvergence):
+        values, vectors = power_iteration(matrix.T, shift=-shift, **options)
+        return float(values[0]), np.abs(vectors[:, 0])
+    if n > 2000 and matrix.nnz > 1.2 * n:  # a factorization might fill in
+        with suppress(scipy.sparse.linalg.ArpackNoConvergence):
+            values, vectors = scipy.sparse.linalg.eigs(
+                matrix.T, 1, which="LR", ncv=64, maxiter=100, **options
+            )
+            return float(values[0].real), np.abs(vectors[:, 0])
+    return _noda_pair(matrix.T, bound)
+
+
+def _noda_pair(matrix: Any, bound: float) -> tuple[float, Array]:
+    """Noda's inverse iteration, whose shift is a falling upper bound on the eigenvalue.
+
+    Long cycles crowd a circle with eigenvalues, which no polynomial of low degree tells apart.
+    """
+    x, identity = np.ones(matrix.shape[0]), scipy.sparse.eye_array(matrix.shape[0], format="csc")
+    for _ in range(1000):
+        # The margin lets equal eigenvalues grow alike, whatever their rounding.
+        shift, last, before = bound * (1 + 1e-8), bound, x
+        # Without pivoting a solve only adds, so that small entries keep their digits.
+        factors = scipy.sparse.linalg.splu(identity - matrix / shift, diag_pivot_thresh=0)
+        for _ in range(4):
+            y = factors.solve(np.maximum(x, 1e-300))
+            bound = min(bound, shift * (1 - (np.maximum(x, 1e-300) / y).min()))
+            x = y / y.max()
+        if not (bound < last * (1 - 1e-14) or np.abs(x - before).max() > 1e-7):
+            if np.abs(matrix @ x - bound * x).max() < 1e-7 * bound:
+                return bound, x
+            break
+    warn_unconverged("The graph's leading eigenvector", "Its entries differ too much in size.")
+    return bound, x
 
 
 def attenuated(given: Graph, alpha: Any) -> tuple[Graph, float]:

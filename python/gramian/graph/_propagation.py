@@ -1,6 +1,7 @@
 """Classification of nodes by where a random walk first meets a label."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,13 @@ def propagate_labels(adjacency: Any, labels: Any, *, return_probabilities: bool 
     adjacency : sparse matrix or array of shape (n, n), or NetworkX graph
         Undirected.
     labels : array of shape (n,), or dict from nodes
-        Integers, with -1 for unknown. Nodes that a dict leaves out are unknown.
+        Integers or strings, with -1 or None for unknown. Nodes that a dict leaves out are unknown.
     return_probabilities : bool
 
     Returns
     -------
     labels : ndarray of shape (n,)
-        Known labels are kept. A node with no path to any stays -1.
+        Known labels are kept, and strings come as objects. A node with no path to any stays -1.
     probabilities : ndarray of shape (n, n_classes)
         A column for each label, in rising order. The row of a node that stays -1 is zero.
 
@@ -43,7 +44,7 @@ def propagate_labels(adjacency: Any, labels: Any, *, return_probabilities: bool 
     array([7, 7, 3, 3])
     """
     graph, _ = read_graph(adjacency, undirected=True).rescaled()
-    given = _integers(graph, labels)
+    given = _checked(graph, labels)
     is_known = given != -1
     classes, codes = np.unique(given[is_known], return_inverse=True)
     groups = components(graph.matrix)
@@ -62,13 +63,28 @@ def propagate_labels(adjacency: Any, labels: Any, *, return_probabilities: bool 
     return (found, chances[places] * is_reached[:, None]) if return_probabilities else found
 
 
-def _integers(graph: Graph, labels: Any) -> Array:
+def _checked(graph: Graph, labels: Any) -> Array:
+    """Return integers, or strings as objects, with -1 for unknown."""
+    if isinstance(labels, Mapping) and len(labels) < graph.size and -1 in labels.values():
+        raise ValueError(
+            "labels gives a node the label -1, which means unknown. Leave that node out, or if -1 "
+            "is a class, rename it."
+        )
+    if hasattr(labels, "notna"):  # pandas has several marks for a gap
+        labels = labels.astype(object).where(labels.notna(), -1)
     given = graph.per_node(labels, "labels", -1)
+    if given.dtype == object:
+        # NumPy writes -1 among strings as "-1".
+        is_unknown = np.equal(given, np.array(None)) | (given != given) | (given == "-1")
+        given = np.where(is_unknown, -1, given)
+        if {isinstance(label, str) for label in set(given) - {-1}} == {True}:
+            return given
+        given = np.array(given.tolist())
     is_whole = given.dtype.kind in "biu" or (
         given.dtype.kind == "f" and (np.abs(given) < 2**53).all() and (given % 1 == 0).all()
     )
     if not is_whole:
-        raise ValueError("labels must be integers, with -1 for unknown.")
+        raise ValueError("labels must be all integers or all strings, with -1 for unknown.")
     if (given == -1).all():
         raise ValueError("labels must give the label of at least one node.")
     return given.astype(np.int64)
