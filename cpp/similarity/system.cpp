@@ -69,10 +69,14 @@ struct System {
     for (Index part = 0; part < parts; ++part) add_scaled(r, sums.at(part, 0), n, -1.0);
   }
 
-  // Whether K x can be summed without its rounding coming near the size of the targets.
-  bool is_sound(ConstMatrix<double> b, ConstMatrix<double> x) const {
+  // Whether K x can be summed without its rounding coming near the size of the targets. The
+  // diagonal of a definite matrix bounds each column, so an outlier does not count against all.
+  bool is_sound(ConstMatrix<double> b, ConstMatrix<double> x, bool is_definite) const {
+    Vector terms(x.rows);
     for (Index c = 0; c < b.cols; ++c) {
-      const double noise = kEpsilon<double> * largest * norm(x.at(0, c), x.rows);
+      for (Index i = 0; i < x.rows; ++i)
+        terms[i] = x(i, c) * (is_definite ? std::sqrt(std::min(diagonal[i] / largest, 1.0)) : 1);
+      const double noise = kEpsilon<double> * largest * norm(terms.data(), x.rows);
       if (!(noise <= kPredictionNoise * max_abs(b.at(0, c), b.rows))) return false;
     }
     return true;
@@ -127,15 +131,17 @@ bool solve_refined(const System& a, Values ridge, ConstMatrix<double> b, Matrix<
   return true;
 }
 
-bool solve_directly(const System& a, ConstMatrix<double> b, Matrix<double> x) {
-  copy(b, x);
+bool solve_definite(const System& a, ConstMatrix<double> b, Matrix<double> x) {
   a.copy_lower(a.k, 1);
-  if (factor_cholesky(a.k)) return solve_cholesky<double>(a.k, x), true;
+  if (!factor_cholesky(a.k)) return false;
+  return copy(b, x), solve_cholesky<double>(a.k, x), true;
+}
 
+bool solve_indefinite(const System& a, ConstMatrix<double> b, Matrix<double> x) {
   const Scratch<Index> swaps(a.k.rows);
   a.copy_lower(a.k, 1);
   if (!factor_lu(a.k, swaps)) return false;
-  return LU<double>{a.k, swaps}.solve(x), true;
+  return copy(b, x), LU<double>{a.k, swaps}.solve(x), true;
 }
 
 }  // namespace
@@ -146,9 +152,10 @@ bool solve_kernel_system(Matrix<double> k, Values ridge, Matrix<double> b) {
   const ScratchMatrix<double> targets(b.rows, b.cols, Order::column_major),
       x(b.rows, b.cols, Order::column_major);
   copy<double>(b, targets);
-  if (!solve_refined(a, ridge, targets, x) && !solve_directly(a, targets, x)) return false;
+  const bool is_definite = solve_refined(a, ridge, targets, x) || solve_definite(a, targets, x);
+  if (!is_definite && !solve_indefinite(a, targets, x)) return false;
   copy(x.view(), b);
-  return a.is_sound(targets, x);
+  return a.is_sound(targets, x, is_definite);
 }
 
 }  // namespace gramian

@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import cache
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -50,14 +48,7 @@ _BLOCK_ENTRIES = 1 << 22
 
 @cache
 def _memory() -> float:
-    """Return the bytes of the machine, or of the container if that is smaller."""
-    limits = [np.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(ValueError, OSError):
-            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
-    return min(limits)
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def require_room(rows: int, cols: int, *, copies: float = 1) -> None:
@@ -116,6 +107,11 @@ def new_samples(estimator: Any, X: Any) -> Features:
 def dense(x: Features) -> Array:
     found: Array = as_matrix(x).toarray() if isinstance(x, tuple) else x
     return found
+
+
+def symmetrized(k: Array) -> Array:
+    """Return a new float64 matrix. Refuse NaN, infinity, and asymmetry beyond rounding."""
+    return kernels.convert_similarities(0, k)
 
 
 def _finite(values: Array, message: str) -> Array:
@@ -180,12 +176,14 @@ class Similarity:
             return kernels.kernel_matrix(self.spec, x, y, single)
         return np.array(self._values(x, y), np.float32 if single else np.float64, order="C")
 
-    def among(self, x: Features, rows: Array) -> Array:
-        """Return the kernel matrix of some rows of the training data, checked for overflow."""
+    def among(self, x: Features, rows: Array | None) -> Array:
+        """Return the kernel matrix of some or all training rows. It is finite and symmetric."""
         if not self.is_precomputed:
-            return _finite(self.matrix(take_rows(x, rows)), OVERFLOW)
+            return _finite(self.matrix(x if rows is None else take_rows(x, rows)), OVERFLOW)
         require_square(x)
-        return self.matrix(dense(take_rows(x, rows)).take(rows, axis=1))
+        size = shape_of(x)[0] if rows is None else len(rows)
+        require_room(size, size)
+        return symmetrized(dense(x) if rows is None else dense(take_rows(x, rows)).take(rows, 1))
 
     def apply(self, x: Features, y: Features, coef: Array, *, single: bool = False) -> Array:
         """Return K(x, y) @ coef, for a vector or a matrix, without holding all of K."""

@@ -178,7 +178,8 @@ def _solve_dual(
     alpha: float,
 ) -> Array:
     def matrix() -> Array:
-        return kernel.matrix(x) if kept is None else kernel.among(x, kept)
+        # The solver finds a compiled kernel's overflow in a pass that it makes anyway.
+        return kernel.matrix(x) if kept is None and kernel.spec else kernel.among(x, kept)
 
     rows = slice(None) if kept is None else kept
     factors = np.ones(len(y)) if weights is None else weights[rows]

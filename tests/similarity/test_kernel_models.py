@@ -210,3 +210,42 @@ def test_a_linear_kernel_gives_logistic_regression(data):
     assert_allclose(model.predict_proba(x), expected, atol=1e-5)
     scores = (x - x[0]) @ (x - x[0]).T @ model.dual_coef_.T
     assert_allclose(scores, model.decision_function(x) - model.decision_function(x[:1]), atol=1e-3)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_precomputed_kernel_must_be_symmetric(model, data):
+    x, y = data
+    with pytest.raises(ValueError, match="not symmetric"):
+        clone(model).set_params(kernel="precomputed").fit(np.triu(rbf_kernel(x)), y)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly", "chi2"])
+@pytest.mark.parametrize("unit", [1e-50, 1e3])
+def test_the_scaled_gamma_has_no_unit(data, kernel, unit):
+    x, y = np.abs(data[0]), data[1]
+    model = KernelLogisticRegression(kernel=kernel, tol=1e-9)
+    expected = model.fit(x, y).predict_proba(x)
+    assert_allclose(model.fit(x * unit, y).predict_proba(x * unit), expected, atol=1e-6)
+
+
+def test_a_kernel_that_rounding_has_emptied_warns(data):
+    with pytest.warns(LinAlgWarning, match="Centre and scale X"):
+        KernelLogisticRegression(kernel="poly").fit(data[0] + 1e4, data[1])
+
+
+def test_an_outlier_does_not_drown_a_polynomial_kernel(data):
+    x, y = data
+    x[0] *= 1e3
+    k = pairwise_kernels(x, metric="poly")
+    dual = KernelRidge(kernel="poly").fit(x, y).dual_coef_
+    assert_allclose((k @ dual + dual)[1:], y[1:], atol=1e-9)
+    z = Nystroem("poly", n_components=60, random_state=0).fit_transform(x)
+    lengths = np.sqrt(k.diagonal())
+    assert_allclose((z @ z.T - k) / np.outer(lengths, lengths), 0, atol=1e-9)
+
+
+def test_weights_repeat_rows_under_an_indefinite_kernel(data, rng):
+    (x, y), counts = data, rng.integers(4, size=60)
+    model = KernelLogisticRegression(kernel="sigmoid", tol=1e-9)
+    expected = model.fit(x.repeat(counts, 0), y.repeat(counts)).predict_proba(x)
+    assert_allclose(model.fit(x, y, counts).predict_proba(x), expected, atol=1e-6)

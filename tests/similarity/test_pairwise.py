@@ -162,3 +162,9 @@ def test_repair_changes_only_the_eigenvalues(method, change, rng):
 def test_conversions_refuse_the_wrong_sort_of_matrix(function, matrix, message):
     with pytest.raises(ValueError, match=message):
         function(matrix)
+
+
+def test_options_keep_the_digits_far_from_the_origin():
+    x = 1.7e9 + np.array([[0.0], [1], [3]])
+    assert_array_equal(pairwise.pairwise_distances(x, ensure_all_finite=False)[0], [0, 1, 3])
+    assert_allclose(pairwise.rbf_kernel(x, gamma=np.array(1.0))[0], np.exp([0, -1, -9]))

@@ -55,7 +55,7 @@ class Nystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  #
     component_indices_ : ndarray of shape (n_components,)
     normalization_ : ndarray of shape (n_components, n_components)
         The inverse square root of the landmarks' kernel matrix, on its numerical range. Always
-        float64, since its terms cancel.
+        float64, since its terms cancel. It is symmetric unless some landmarks dwarf the others.
 
     Examples
     --------
@@ -160,6 +160,12 @@ class Nystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  #
 
 def _inverse_root(k: Array) -> Array:
     """Negative eigenvalues keep their signs, so the landmarks' features have the products |K|."""
+    lengths = np.abs(k.diagonal())
+    typical = np.sort(lengths)[(len(k) - 1) // 2]
+    if lengths.max() > 1e6 * typical > 0:
+        # An outlier's rounding would drown the rest. This root gives the features equal products.
+        shrink = 1 / np.sqrt(np.maximum(lengths, typical))
+        return np.asarray(_inverse_root(k * shrink * shrink[:, None]) * shrink)
     values, vectors = leading_pairs(k)
     sizes = np.abs(values)
     is_clear = sizes > 4 * np.sqrt(len(k)) * np.finfo(float).eps * sizes.max()

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import LinAlgWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
@@ -33,7 +34,7 @@ from gramian._similarity import (
     require_room,
     weighted_rows,
 )
-from gramian._trouble import raise_first
+from gramian._trouble import raise_first, warn
 from gramian.linear_model._glm import Objective
 from gramian.linear_model._logistic import LogisticModel
 
@@ -70,19 +71,39 @@ def _cholesky_factor(k: Array) -> _Factor | None:
     )
 
 
-def _spectral_factor(k: Array) -> _Factor:
-    """Factor the part of K that has positive eigenvalues."""
+def _spectral_factor(k: Array, weights: Array | None) -> _Factor:
+    """Factor the part of K that has positive eigenvalues, as it would be with repeated rows."""
+    scales = np.ones((len(k), 1)) if weights is None else np.sqrt(weights / weights.max())[:, None]
+    k *= scales
+    k *= scales.T
     values, vectors = leading_pairs(k)
     rank = np.count_nonzero(values > _ROUNDING * np.abs(values).max())
     if not rank:
         return _Factor(np.zeros((len(k), 1)), np.arange(1), np.zeros_like)
-    basis, roots = vectors[:, :rank], np.sqrt(values[:rank])
-    return _Factor(basis * roots, np.arange(len(k)), lambda w: product(basis, w / roots[:, None]))
+    basis = vectors[:, :rank] / np.sqrt(values[:rank])
+    return _Factor(
+        product(k, basis) / scales, np.arange(len(k)), lambda w: product(basis, w) * scales
+    )
 
 
-def _factor(kernel: Similarity, x: Features, rows: Array) -> _Factor:
+def _factor(
+    kernel: Similarity, x: Features, rows: Array, weights: Array | None, C: float
+) -> _Factor:
     require_room(len(rows), len(rows), copies=3)
-    return _cholesky_factor(kernel.among(x, rows)) or _spectral_factor(kernel.among(x, rows))
+    k = kernel.among(x, rows)
+    typical = float(np.median(k.diagonal()))
+    factor = _cholesky_factor(k)
+    if factor is None:
+        del k
+        factor = _spectral_factor(kernel.among(x, rows), None if weights is None else weights[rows])
+    # What was dropped as rounding is harmless only if the penalty would have held it down.
+    if factor.rows.shape[1] < len(rows) and _ROUNDING * typical * C > 1:
+        warn(
+            f"The kernel's values, about {typical:.1g}, are so large that their rounding outweighs "
+            "the penalty, and the fit may miss detail. Centre and scale X, or lower gamma or C.",
+            LinAlgWarning,
+        )
+    return factor
 
 
 class KernelLogisticRegression(LogisticModel):
@@ -99,8 +120,8 @@ class KernelLogisticRegression(LogisticModel):
     kernel : str or callable, default "rbf"
         A name that `pairwise_kernels` knows, "precomputed", or a function of two samples.
     gamma : float or "scale", default "scale"
-        "scale" is one over the sum of the columns' variances, so units and offsets do not matter.
-        None is 1 / n_features.
+        "scale" is one over the sum of the columns' variances, or for "laplacian" and "chi2" of
+        their standard deviations, so that the unit of X does not matter. None is 1 / n_features.
     degree : float, default 3
     coef0 : float, default 1
     kernel_params : dict, optional
@@ -192,7 +213,8 @@ class KernelLogisticRegression(LogisticModel):
         kept = np.arange(count) if kept is None else kept
         self.gamma_ = self._gamma(x, given)
         numbers, weights = numbers[kept], None if weights is None else weights[kept]
-        factor = None if self.kernel == "linear" else _factor(self._similarity(), x, kept)
+        is_linear = self.kernel == "linear"
+        factor = None if is_linear else _factor(self._similarity(), x, kept, given, self.C)
 
         rows = factor.rows if factor else take_rows(x, kept)
         objective = Objective.from_c("logistic", self.C, 0)
@@ -219,7 +241,8 @@ class KernelLogisticRegression(LogisticModel):
             return self.gamma
         spread = 0.0
         if self.gamma == "scale" and isinstance(self.kernel, str) and self.kernel != "precomputed":
-            spread = float(np.square(kernels.column_moments(x, weights)[1]).sum())
+            power = 1 if self.kernel in ("laplacian", "chi2") else 2  # of the unit, in the exponent
+            spread = float((kernels.column_moments(x, weights)[1] ** power).sum())
         return 1 / (spread or shape_of(x)[1])
 
     def _scores(self, X: ArrayLike) -> Array:

@@ -13,14 +13,13 @@ from gramian._algebra import leading_pairs, product
 from gramian._arrays import Array
 from gramian._data import features, shape_of
 from gramian._native import kernels
-from gramian._similarity import dense
+from gramian._similarity import dense, symmetrized
 from gramian._trouble import raise_first
 
 
 class _Conversion(IntEnum):
     """As in cpp/similarity/conversion.hpp."""
 
-    NONE = 0
     CENTRE = 1
     NORMALIZE = 2
     TO_SQUARED_DISTANCES = 3
@@ -29,11 +28,15 @@ class _Conversion(IntEnum):
     FROM_DISTANCES = 6
 
 
-def _convert(conversion: _Conversion, matrix: Any) -> Array:
+def _square(matrix: Any) -> Array:
     a = features(None, matrix, reset=True)
     if (shape := shape_of(a))[0] != shape[1]:
         raise ValueError(f"The matrix must be square, but its shape is {shape}.")
-    return kernels.convert_similarities(conversion, dense(a))
+    return dense(a)
+
+
+def _convert(conversion: _Conversion, matrix: Any) -> Array:
+    return kernels.convert_similarities(conversion, _square(matrix))
 
 
 def _like(given: Any, result: Array) -> Array:
@@ -119,7 +122,7 @@ def repair_kernel(K: ArrayLike, method: str = "clip") -> Array:
     """
     if method not in ("clip", "flip", "shift"):
         raise ValueError(f"method must be 'clip', 'flip' or 'shift', not {method!r}.")
-    k = _convert(_Conversion.NONE, K)
+    k = symmetrized(_square(K))
     if method == "shift":
         k.flat[:: len(k) + 1] -= min(kernels.eigh(k, True, False, (0, 1), 0, raise_first)[0], 0)
         return _like(K, k)
@@ -127,5 +130,5 @@ def repair_kernel(K: ArrayLike, method: str = "clip") -> Array:
     if values[-1] < 0:
         # A product of factors stays semidefinite even where the negative part was the larger.
         factor = vectors * np.sqrt(np.abs(values) if method == "flip" else values.clip(0))
-        k = _convert(_Conversion.NONE, product(factor, factor.T))
+        k = symmetrized(product(factor, factor.T))
     return _like(K, k)

@@ -1,6 +1,7 @@
 """Distances between all pairs of rows."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ def pairwise_distances(
     n_jobs : int, optional
         Used by scikit-learn's metrics only.
     ensure_all_finite : bool or "allow-nan", default True
-        Anything but True goes to scikit-learn.
+        Unless it is True, samples with NaN or infinity go to scikit-learn.
     **kwds
         Passed to the metric.
 
@@ -114,7 +115,11 @@ def pairwise_distances(
     >>> pairwise_distances([[0, 0]], [[3, 4]], "sqeuclidean")
     array([[25.]])
     """
-    kind = _KINDS.get(metric) if isinstance(metric, str) and ensure_all_finite is True else None
+    kind = _KINDS.get(metric) if isinstance(metric, str) else None
+    if kind and ensure_all_finite is not True:
+        with suppress(ValueError):
+            return pairwise_distances(X, Y, metric, n_jobs=n_jobs, **kwds)
+        kind = None
     if kind == "euclidean":
         return euclidean_distances(X, Y, **kwds)
     if kind and not kwds:

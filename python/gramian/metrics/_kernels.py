@@ -18,6 +18,8 @@ def _is_sparse_pair(X: Any, Y: Any) -> bool:
 
 def _with_parameters(kind: str, X: Any, Y: Any, gamma: Any, **others: Any) -> Array:
     """Leave scikit-learn to refuse a parameter, or to broadcast an array of gammas."""
+    if getattr(gamma, "size", None) == 1:
+        gamma = gamma.item()
     numbers = (1 if gamma is None else gamma, *others.values())
     are_real = all(type(v) in (float, int) or isinstance(v, Real) for v in numbers)
     if are_real and numbers[0] > 0 and others.get("degree", 1) >= 1:
