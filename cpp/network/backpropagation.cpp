@@ -8,13 +8,12 @@
 #include <numeric>
 
 #include "blas/copy.hpp"
-#include "blas/vector.hpp"
 #include "core/cancellation.hpp"
 #include "core/thread_pool.hpp"
 #include "network/activation.hpp"
 #include "network/inputs.hpp"
+#include "network/layer.hpp"
 #include "network/output.hpp"
-#include "network/step.hpp"
 
 namespace gramian::network {
 namespace {
@@ -22,42 +21,6 @@ namespace {
 constexpr Index kPassRows = 256;                    // a longer batch is summed over several passes
 constexpr Index kTaskRows = 64;                     // at most, in the first round
 constexpr Index kPatchRows = 48, kPatchStrips = 6;  // of W, in the second
-
-template <Real T>
-struct Layer {
-  Layer(Index inputs, Index outputs, Index rows, bool is_first, bool is_sparse)
-      : layout(inputs + 1, outputs),
-        turned_layout(outputs, is_first ? 0 : inputs),
-        turned(turned_layout.size()),
-        a(allocate(a_storage, is_first && is_sparse ? 0 : rows, inputs + 1)),
-        deltas(allocate(delta_storage, rows, outputs)) {}
-
-  Index inputs() const { return layout.rows - 1; }
-  Matrix<T> strip(Trainer::Part part, Index s) { return layout.strip(parts[part].data(), s); }
-
-  // Brings Wᵀ up to date with some rows of a strip of W.
-  void turn(Range rows, Index s) {
-    const Range outputs = layout.columns(s);
-    for (Index t = 0; t < turned_layout.count(); ++t) {
-      const Range held = turned_layout.columns(t);
-      const Index begin = std::max(rows.begin, held.begin),
-                  n = std::min(rows.end, held.end) - begin;
-      if (n <= 0) continue;
-      copy(strip(Trainer::parameters, s).block(begin, 0, n, outputs.size()).transposed(),
-           turned_layout.strip(turned.data(), t)
-               .block(outputs.begin, begin - held.begin, outputs.size(), n));
-    }
-  }
-
-  static Matrix<T> allocate(List<T>& storage, Index rows, Index cols) {
-    storage.resize(rows * padded_stride<T>(cols));
-    return {storage.data(), rows, cols, padded_stride<T>(cols), 1};
-  }
-
-  Strips<T> layout, turned_layout;
-  List<T> parts[4], turned, a_storage, delta_storage;
-  Matrix<T> a, deltas;
-};
 
 template <Real T>
 class Backpropagation final : public Trainer {
@@ -124,12 +87,6 @@ class Backpropagation final : public Trainer {
     Range rows, strips;
     double squares = 0;  // of its weights
   };
-  struct Pass {
-    Index rows;
-    bool is_first, is_last;
-    T decay;
-    const Stepper<T>* stepper;  // null to keep the gradient
-  };
 
   void allocate(Part part) {
     for (Layer<T>& layer : layers_) layer.parts[part].resize(layer.layout.size());
@@ -162,7 +119,8 @@ class Backpropagation final : public Trainer {
     if (n > most || !stepper) allocate(gradient);
     Cost cost;
     for (Index begin = 0; begin < n; begin += most) {
-      const Pass pass{std::min(most, n - begin), begin == 0, begin + most >= n, T(decay), stepper};
+      const Pass<T> pass{std::min(most, n - begin), begin == 0, begin + most >= n, T(decay),
+                         stepper};
       const std::span<const Index> rows = batch.subspan(begin, pass.rows);
       if (data_.x.is_sparse()) inputs_.gather_sparse(rows);
 
@@ -176,7 +134,10 @@ class Backpropagation final : public Trainer {
         };
         propagate(rows, {edge(t), edge(t + 1)}, weight);
       });
-      parallel_for(std::ssize(patches_), work, [&](Index t) { descend(patches_[t], pass); });
+      parallel_for(std::ssize(patches_), work, [&](Index t) {
+        descend(patches_[t], pass);
+        if (t % 64 == 63) checkpoint();
+      });
 
       for (Index i = 0; i < pass.rows; ++i)
         cost.minimized += costs_[i].minimized, cost.reported += costs_[i].reported;
@@ -235,7 +196,7 @@ class Backpropagation final : public Trainer {
   }
 
   // The second round.
-  void descend(Patch& patch, const Pass& pass) {
+  void descend(Patch& patch, const Pass<T>& pass) {
     Layer<T>& layer = layers_[patch.layer];
     alignas(kCacheLine) T storage[kTileRows * kTileCols<T>];
     double squares = 0;
@@ -250,31 +211,13 @@ class Backpropagation final : public Trainer {
         } else {
           multiply_strip<T>(tile, layer.a.block(0, i, pass.rows, rows).transposed(), deltas);
         }
-        squares += absorb(layer, layer.layout.rows * j + i * width, tile,
-                          std::min(rows, layer.inputs() - i) * width, pass);
+        squares += layer.absorb(layer.layout.rows * j + i * width, tile,
+                                std::min(rows, layer.inputs() - i) * width, pass);
       }
     }
     patch.squares = squares;
     if (!pass.is_last || !pass.stepper) return;
     for (Index s = patch.strips.begin; s < patch.strips.end; ++s) layer.turn(patch.rows, s);
-  }
-
-  // Uses a tile of the gradient, whose entries after the first `weights` belong to biases. After
-  // the last pass, returns the sum of the squared weights.
-  static T absorb(Layer<T>& layer, Index offset, Matrix<T> tile, Index weights, const Pass& pass) {
-    const auto at = [&](Part part) { return layer.parts[part].data() + offset; };
-    if (!pass.is_first) add_scaled(tile.data, at(gradient), tile.size(), T{1});
-    if (pass.is_last && pass.stepper) {
-      const auto move = [&](Index from, Index to, T decay) {
-        return pass.stepper->move(at(parameters) + from, at(first_moments) + from,
-                                  at(second_moments) + from, tile.data + from, to - from, decay);
-      };
-      if (weights < tile.size()) move(weights, tile.size(), 0);
-      return move(0, weights, pass.decay);
-    }
-    if (pass.is_last) add_scaled(tile.data, at(parameters), weights, pass.decay);
-    std::copy_n(tile.data, tile.size(), at(gradient));
-    return pass.is_last ? dot(at(parameters), at(parameters), weights) : 0;
   }
 
   Architecture net_;

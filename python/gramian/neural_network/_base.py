@@ -205,7 +205,7 @@ class Perceptrons(Estimator):
             np.arange(data.rows),
             random_state=random,
             test_size=self.validation_fraction,
-            stratify=data.y if is_binary else None,
+            stratify=data.y > 0 if is_binary else None,
         )
         if len(held) < 2:
             raise ValueError("The validation set is too small. Raise validation_fraction.")
