@@ -206,13 +206,14 @@ class Backpropagation final : public Trainer {
         const Index j = layer.layout.edges[s], width = layer.layout.edges[s + 1] - j;
         const Matrix<T> tile = as_rows(storage, rows, width);
         const Matrix<T> deltas = layer.deltas.block(0, j, pass.rows, width);
+        const Index offset = layer.layout.rows * j + i * width;
+        if (pass.stepper) layer.prefetch_state(offset, tile.size());
         if (patch.layer == 0 && data_.x.is_sparse()) {
           multiply_strip<T>(tile, inputs_.by_column, i, deltas);
         } else {
           multiply_strip<T>(tile, layer.a.block(0, i, pass.rows, rows).transposed(), deltas);
         }
-        squares += layer.absorb(layer.layout.rows * j + i * width, tile,
-                                std::min(rows, layer.inputs() - i) * width, pass);
+        squares += layer.absorb(offset, tile, std::min(rows, layer.inputs() - i) * width, pass);
       }
     }
     patch.squares = squares;

@@ -44,6 +44,13 @@ struct Layer {
     }
   }
 
+  // What a step will need arrives while its tile of the gradient is summed.
+  GRAMIAN_INLINE void prefetch_state(Index offset, Index count) const {
+    for (Index at = offset; at < offset + count; at += kCacheLine / Index(sizeof(T))) {
+      for (int part = 0; part < Trainer::gradient; ++part) prefetch(parts[part].data() + at);
+    }
+  }
+
   // Uses a tile of the gradient, whose entries after the first `weights` belong to biases. After
   // the last pass, returns the sum of the squared weights.
   T absorb(Index offset, Matrix<T> tile, Index weights, const Pass<T>& pass) {
