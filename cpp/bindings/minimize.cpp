@@ -44,14 +44,12 @@ void require_square(const py::array& a, Index size) {
           "A matrix must have a row and a column for each variable.");
 }
 
-bool update(Writable inverse, const Doubles& step, const Doubles& change, bool is_first) {
+void update(Writable inverse, const Doubles& step, const Doubles& change, double weight) {
   const Index n = step.size();
   require_square(inverse, n);
   const Matrix<double> h = as_rows(inverse.mutable_data(), n, n);
   const double *s = step.data(), *y = sized(change, n);
-  bool is_updated = false;
-  run_released(double(h.size()), [&] { is_updated = update_inverse(h, s, y, is_first); });
-  return is_updated;
+  run_released(double(h.size()), [&] { update_inverse(h, s, y, weight); });
 }
 
 py::tuple newton(const Doubles& hessian, const Doubles& gradient, double shift) {

@@ -74,34 +74,24 @@ double raise_peaks(Values gradient, double* peaks) {
   return largest_lane<double>(most);
 }
 
-// H ← γ H + s uᵀ + u sᵀ. BFGS soon corrects an H that is too large but not one that is too small,
-// so γ enlarges it whenever the step shows that it was (Al-Baali).
-bool update_inverse(Matrix<double> inverse, const double* step, const double* change,
-                    bool is_first) {
+// H ← (I - s yᵀ / sᵀy) H (I - y sᵀ / sᵀy) + weight s sᵀ / sᵀy, which is H + s uᵀ + u sᵀ.
+void update_inverse(Matrix<double> inverse, const double* step, const double* change,
+                    double weight) {
   const Index n = inverse.rows;
-  const double overlap = dot(step, change, n);
-  if (!(overlap > 0 && overlap < INFINITY)) return false;
-  if (is_first) {
-    const double length = norm(change, n);
-    fill(inverse, 0);
-    fill(inverse.diagonal(), overlap / length / length);
-  }
   const Scratch<double> u(n);
   gemv<double>(u.column(), Update::assign, inverse, column_view(change, n));
-  const double ratio = dot(u.data(), change, n) / overlap;
-  const double gamma = ratio > 0 && ratio < 1 ? 1 / ratio : 1;
-  for (Index i = 0; i < n; ++i) u[i] = ((1 + gamma * ratio) / 2 * step[i] - gamma * u[i]) / overlap;
+  const double overlap = dot(step, change, n), share = weight + dot(u.data(), change, n) / overlap;
+  for (Index i = 0; i < n; ++i) u[i] = (share / 2 * step[i] - u[i]) / overlap;
   parallel_rows(n, n, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
       double* const row = inverse.at(i, 0);
       const V step_i(step[i]), u_i(u[i]);
       for_each_vector<double>(0, n, [&](Index j, auto lanes) {
         const V added = step_i * lanes.load(&u[j]) + u_i * lanes.load(step + j);  // symmetric
-        lanes.store(row + j, mul_add(V(gamma), lanes.load(row + j), added));
+        lanes.store(row + j, lanes.load(row + j) + added);
       });
     }
   });
-  return true;
 }
 
 double newton_step(ConstMatrix<double> hessian, const double* gradient, double last_shift,

@@ -26,10 +26,10 @@ void free_gradient(Values x, const double* gradient, Bounds bounds, double* to);
 // Raises `peaks` to the sizes of the entries, and returns the largest ratio of a size to its peak.
 double raise_peaks(Values gradient, double* peaks);
 
-// BFGS's update of a row-major inverse Hessian, which the first one makes from nothing. False if
-// the pair shows no positive curvature, and is left out.
-bool update_inverse(Matrix<double> inverse, const double* step, const double* change,
-                    bool is_first);
+// BFGS's update of a row-major inverse Hessian. With `weight` 0 in place of 1, the same for the
+// part of it that comes from the first guess.
+void update_inverse(Matrix<double> inverse, const double* step, const double* change,
+                    double weight);
 
 // Solves (H + shift D) step = -gradient, where D is like |diag H|. Returns the shift: zero if H is
 // positive definite, NaN if it is not finite, and otherwise enough, sought from `last_shift` on.

@@ -6,11 +6,9 @@
 // where L is the part of SᵀY below the diagonal. Here the columns of Y and S alternate.
 #include "optimize/quasi_newton.hpp"
 
-#include "blas/copy.hpp"
 #include "blas/gemm.hpp"
 #include "blas/vector.hpp"
 #include "core/thread_pool.hpp"
-#include "factor/lu.hpp"
 
 namespace gramian {
 namespace {
@@ -22,12 +20,23 @@ const double* column_of(const LimitedMemory& memory, Index k) {
   return (k % 2 ? pair.step : pair.change).data();
 }
 
-// Overwrites B with A⁻¹B, and A with its factors.
-void solve_small(Matrix<double> a, Matrix<double> b) {
-  if (a.empty()) return;
-  const Scratch<Index> swaps(a.rows);
-  factor_lu(a, std::span<Index>(swaps));
-  LU<double>{a, swaps}.solve(b);
+// Overwrites B with A⁻¹B by Gauss–Jordan elimination, for an A like K. Its Y block is negative
+// definite and what that leaves is positive definite, so taking them in turn needs no pivoting.
+void solve_middle(ConstMatrix<double> a, Matrix<double> b) {
+  const Index m = a.rows, width = round_up(m + b.cols, kLanes<double>);
+  const Scratch<double> storage(m * width, 0);
+  const Matrix<double> rows = as_rows(storage.data(), m, width);
+  for (Index i = 0; i < m; ++i)
+    std::copy_n(b.at(i, 0), b.cols, std::copy_n(a.at(i, 0), m, rows.at(i, 0)));
+  for (const Index first : {0, 1}) {
+    for (Index p = first; p < m; p += 2) {
+      scale(rows.at(p, 0), width, 1 / rows(p, p));
+      for (Index i = 0; i < m; ++i) {
+        if (i != p) add_scaled(rows.at(i, 0), rows.at(p, 0), width, -rows(i, p));
+      }
+    }
+  }
+  for (Index i = 0; i < m; ++i) std::copy_n(rows.at(i, m), b.cols, b.at(i, 0));
 }
 
 // The model zᵀ(γ B) z / 2 - dᵀz of a move z, where d = -γ g, as variables come to be held.
@@ -76,10 +85,10 @@ class BoundedModel {
       lanes.store(&descent_[i], select(arrival > V(0), d, V(0)));
     });
     std::fill_n(move, n_, 0.0);
-    const ScratchMatrix<double> factors(m_, m_), inverse(m_, m_);
-    copy(middle_.view(), factors.view());
-    set_identity(inverse.view());
-    solve_small(factors, inverse);
+    const Scratch<double> storage(m_ * m_, 0);
+    const Matrix<double> inverse = as_rows(storage.data(), m_, m_);
+    for (Index k = 0; k < m_; ++k) inverse(k, k) = 1;
+    solve_middle(middle_.view(), inverse);
 
     measure_free();
     double reach = minimum_along(inverse);
@@ -106,7 +115,7 @@ class BoundedModel {
   void minimize_over_free(const double* cauchy, double* move) {
     subtract_free_gram();
     add_scaled(held_sum_.data(), free_sum_.data(), m_, 1.0);
-    solve_small(middle_, held_sum_.column());
+    solve_middle(middle_.view(), held_sum_.column());
     parallel_ranges(n_, kPiece, column_work(), [&](Index begin, Index end) {
       std::copy(&descent_[begin], descent_.data() + end, move + begin);
       for (Index k = 0; k < m_; ++k)

@@ -76,9 +76,11 @@ class Descent:
         """Move to a point and record it. Returns a status if the run cannot go on."""
         state, before, self.point = self.state, self.point, point
         state.previous_x, state.previous_value = state.x, state.value
-        state.x, state.value = point.x, self._total(point)
+        state.x, state.value = point.x, point.value if self.term is None else self._total(point)
         value, norm = state.value, inf
-        if isfinite(value) and isfinite(kernels.largest(self.objective.gradient(point))):
+        gradient = self.objective.gradient(point) if isfinite(value) else None
+        # A term might hide a NaN from the survey, or choke on it.
+        if gradient is not None and (self.term is None or isfinite(kernels.largest(gradient))):
             if point is not before:
                 self.direction.learn(before, point)
             state.gradient = self.direction.residual(point)
@@ -86,7 +88,9 @@ class Descent:
         state.gradient_norm = norm
         goes_on = self.recorder.record(point.x, value, norm, point.step, self.objective.nfev)
 
-        if value < self.least_value - NOISE * abs(value) or norm < self.least_norm:
+        # Where rounding hides the gain, a smaller gradient is progress, unless the value creeps up.
+        gain, noise = self.least_value - value, NOISE * abs(value)
+        if gain > noise or (norm < 0.999 * self.least_norm and gain >= -4 * noise):
             self.progressed_at, self.least_norm = state.iteration, min(norm, self.least_norm)
         if value < self.least_value:
             if value < LOWEST or kernels.largest(point.x) > FARTHEST:
@@ -111,7 +115,7 @@ class Descent:
             return None
         while True:
             line = self.direction.line(self.point)
-            if line is not None and (line.slope < 0 or not descends):
+            if line is not None and (line.is_downhill() or not descends):
                 found = self.rule.search(line)
                 if found is not None and not (
                     found.value == self.point.value and np.array_equal(found.x, self.point.x)

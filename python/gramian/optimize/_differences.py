@@ -9,11 +9,8 @@ from gramian._arrays import Array
 from gramian.optimize.proximal import Box
 
 EPSILON = float(np.finfo(np.float64).eps)
-RELATIVE_STEPS: dict[str, float] = {
-    "2-point": EPSILON ** (1 / 2),
-    "3-point": EPSILON ** (1 / 3),
-    "cs": EPSILON,
-}
+_POWERS = {"2-point": 1 / 2, "3-point": 1 / 3, "cs": 1.0}
+RELATIVE_STEPS: dict[str, float] = {scheme: EPSILON**power for scheme, power in _POWERS.items()}
 
 
 class Differences:
@@ -33,13 +30,16 @@ class Differences:
     ) -> None:
         self.scheme, self.relative_step, self.absolute_step = scheme, relative_step, absolute_step
         self.typical = np.where(x0 == 0, 1.0, np.minimum(np.abs(x0), 1.0))
+        self.precision = EPSILON  # of the function's values
         self._box = box
         self._is_calibrated = scheme == "cs" or absolute_step is not None
 
     def steps(self, x: Array) -> Array:
         if self.absolute_step is not None:
             return np.asarray(np.maximum(self.absolute_step, 2 * EPSILON * np.abs(x)))
-        relative = RELATIVE_STEPS[self.scheme] if self.relative_step is None else self.relative_step
+        relative = self.relative_step
+        if relative is None:
+            relative = self.precision ** _POWERS[self.scheme]
         return np.asarray(relative * np.maximum(np.abs(x), self.typical))
 
     def derivative(self, function: Callable[[Array], Any], x: Array, value: Any) -> Array:
@@ -48,7 +48,7 @@ class Differences:
         # A start such as 1e-12 may only mean "nearly zero", and then rounding hides its step.
         while not self._is_calibrated:
             changes = np.abs(rows).reshape(len(x), -1).max(axis=1, initial=0) * self.steps(x)
-            noise = 1e4 * EPSILON * np.abs(value).max(initial=0)
+            noise = self.precision**0.75 * np.abs(value).max(initial=0)
             hidden = np.flatnonzero((changes <= noise) & (self.typical < 1))
             if hidden.size:
                 self.typical[hidden] = np.minimum(1e3 * self.typical[hidden], 1.0)

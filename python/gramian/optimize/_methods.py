@@ -51,22 +51,19 @@ def _step_rule(step: Any) -> steps.StepRule:
 
 
 def _stopping_rule(options: Options, tol: float | None) -> stopping.StoppingRule:
-    """`stop` and `gtol` take the place of the default rule. The other tolerances add to it."""
+    """A rule that the user gives takes the place of the default, but `ftol` adds to it."""
     stop, gtol = options.take("stop", []), options.take_number("gtol", tol)
-    rules = [
-        copy.copy(rule) if isinstance(rule, stopping.Settled) else rule
-        for rule in (stop if isinstance(stop, (list, tuple)) else [stop])
-    ]
+    rules = list(stop) if isinstance(stop, (list, tuple)) else [stop]
     require(all(map(callable, rules)), "stop must be a function of a State, or a list of them.")
     if gtol is not None:
         rules.append(stopping.SmallGradient(gtol, options.take("norm", inf)))
+    xtol, xrtol = options.take_number("xtol", 0.0), options.take_number("xrtol", 0.0)
+    if xtol or xrtol:
+        rules.append(stopping.SmallStep(xtol, xrtol))
     if (rtol := options.take_number("rtol")) is not None or not rules:
         rules.append(stopping.Settled() if rtol is None else stopping.Settled(rtol))
     if ftol := options.take_number("ftol"):
         rules.append(stopping.SmallGain(ftol))
-    xtol, xrtol = options.take_number("xtol", 0.0), options.take_number("xrtol", 0.0)
-    if xtol or xrtol:
-        rules.append(stopping.SmallStep(xtol, xrtol))
     return rules[0] if len(rules) == 1 else lambda state: any(rule(state) for rule in rules)
 
 

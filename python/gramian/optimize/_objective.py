@@ -97,6 +97,8 @@ class Objective:
         self.nfev += 1
         output = self._fun(x.copy(), *self._args)
         if not self._returns_both:
+            if self.differences and getattr(output, "dtype", None) == np.float32:
+                self.differences.precision = float(np.finfo(np.float32).eps)
             return Point(x, _number(output))
         try:
             value, gradient = output

@@ -43,6 +43,9 @@ class Line:
         self.guess, self.longest, self.box = guess, longest, box
         self.slope = kernels.inner(start.gradient, direction)
 
+    def is_downhill(self) -> bool:
+        return self.slope < 0
+
     def position(self, t: float) -> Array:
         if self.box is None:
             return kernels.along(self.start.x, self.direction, t)
@@ -97,6 +100,9 @@ class Arc(Line):
     def position(self, t: float) -> Array:
         return self.term.prox(super().position(t), t)
 
+    def is_downhill(self) -> bool:
+        return kernels.inner(self.start.gradient, self.position(self.guess / 8) - self.start.x) < 0
+
     def _term_change(self, point: Point) -> float:
         return self.term.value(point.x) - self.term.value(self.start.x)
 
@@ -118,12 +124,16 @@ class GradientArc(Arc):
 
     __slots__ = ()
 
+    def is_downhill(self) -> bool:
+        return True
+
     def is_sufficient(self, point: Point, alpha: float) -> bool:
         """Whether a parabola bounds the smooth part. With no term, this is Armijo's condition."""
         move = point.x - self.start.x
         bend = (1 - alpha) * kernels.inner(move, move / point.step)
         change, linear = point.value - self.start.value, kernels.inner(self.start.gradient, move)
-        if bend > 100 * NOISE * abs(point.value) or self.objective.differences:
-            return change <= linear + bend
+        noise = 100 * NOISE * abs(self.start.value)
+        if bend > noise or not abs(change) < inf or self.objective.differences:
+            return change <= linear + bend < inf
         curvature = kernels.inner(self.objective.gradient(point) - self.start.gradient, move)
-        return curvature / 2 <= bend and change <= linear + 200 * NOISE * abs(point.value)
+        return curvature / 2 <= bend and change <= linear + 2 * noise

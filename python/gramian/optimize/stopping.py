@@ -47,8 +47,10 @@ StoppingRule = Callable[[State], bool]
 class Settled:
     """The default, which depends on the units of neither the objective nor the variables.
 
-    Each entry of the gradient has fallen to `rtol` of the most that it has been. Since that is easy
-    from a distant start, the objective or x must also have stopped changing, twice in a row.
+    Each entry of the gradient has fallen to `rtol` of the most that it has been. That is easy from
+    a distant start, so the gradient must also be slight beside the objective: moving x by its own
+    size could change f by at most 100 `rtol` of itself, or, where f is on its way to zero, a move
+    of `rtol` of that size could take it there.
 
     Examples
     --------
@@ -58,18 +60,14 @@ class Settled:
 
     rtol: float = 1e-7
 
-    def __post_init__(self) -> None:
-        self._quiet_at = -2
-
     def __call__(self, state: State) -> bool:
-        if state.reduction > 100 * self.rtol:
+        if state.reduction > self.rtol:
             return False
-        if abs(state.previous_value - state.value) > 1e-2 * self.rtol * abs(state.value):
-            size = max(kernels.largest(state.x), 1e-3 * kernels.largest(state.x - state.x0))
-            if kernels.largest(state.x - state.previous_x) > 10 * self.rtol * size:
-                return False
-        was_quiet, self._quiet_at = self._quiet_at == state.iteration - 1, state.iteration
-        return was_quiet and state.reduction <= self.rtol
+        # The distance travelled stands in for a size that an offset inflates, or that vanishes.
+        travel = np.abs(state.x - state.x0)
+        sizes = np.maximum(np.minimum(np.abs(state.x), travel), 1e-2 * travel)
+        stake, value = kernels.inner(np.abs(state.gradient), sizes), abs(state.value)
+        return stake <= 100 * self.rtol * value or value <= self.rtol * stake
 
 
 @dataclass

@@ -197,7 +197,11 @@ class ConjugateGradient(Direction):
         length = kernels.two_norm(before) or 1.0
         beta = max(kernels.inner(gradient / length, gradient - before) / length, 0.0)
         line = self.proposed = Line(self.objective, point, beta * last.direction - gradient)
-        line.guess = self.last_step * (min(last.slope / line.slope, 10) if line.slope < 0 else 1)
+        # The last line's minimum, by a secant on its slope, suggests the gain to expect.
+        left = kernels.inner(gradient, last.direction) / last.slope
+        line.guess = self.last_step / max(1 - left, 0.1)
+        if line.slope < 0:
+            line.guess *= min(last.slope / line.slope, 10)
         return line
 
     def learn(self, before: Point, after: Point) -> None:

@@ -10,7 +10,7 @@ from gramian import linalg
 from gramian._arrays import Array
 from gramian._native import kernels
 from gramian.optimize._objective import Objective, Point
-from gramian.optimize._path import Line, first_step
+from gramian.optimize._path import NOISE, Line, first_step
 from gramian.optimize.directions._direction import Direction
 from gramian.optimize.proximal import Term
 from gramian.optimize.steps import StepRule, TrustRatio
@@ -72,7 +72,9 @@ class Newton(Direction):
         line = Line(self.objective, point, vector)
         step = (kernels.largest(point.x) or 1.0) / kernels.largest(vector)
         for _ in range(30):
-            if line.change(found := line.at(step)) < 0.1 * curvatures[0] * step * step:
+            found = line.at(step)
+            gain = point.value - found.value
+            if gain > max(-0.1 * curvatures[0] * step * step, NOISE * abs(point.value)):
                 return found
             step /= 4
         return None

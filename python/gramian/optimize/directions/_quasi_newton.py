@@ -1,10 +1,12 @@
 """Directions that learn the Hessian from how the gradient changes."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import numpy as np
 from scipy.optimize import LbfgsInvHessProduct
+from scipy.sparse.linalg import LinearOperator
 
 from gramian._native import kernels
 from gramian.optimize._objective import Objective, Point
@@ -18,6 +20,9 @@ from gramian.optimize.proximal import Box, Term
 class BFGS(Direction):
     """Keeps a dense inverse Hessian, at O(n²) an iteration, from `hess_inv0` if that is given.
 
+    The inverse is ``learnt + scale * guessed``. Keeping apart what remains of the first guess lets
+    each step choose its scale anew, so that it suits any units.
+
     Examples
     --------
     >>> from gramian.optimize import minimize
@@ -29,31 +34,64 @@ class BFGS(Direction):
 
     def begin(self, objective: Objective, term: Term | None) -> None:
         super().begin(objective, term)
-        n, self.is_fresh = objective.size, self.hess_inv0 is None
-        self.inverse = np.eye(n) if self.is_fresh else np.array(self.hess_inv0, float, order="C")
-        require(self.inverse.shape == (n, n), f"hess_inv0 must have shape {(n, n)}.")
-        if not self.is_fresh:
-            is_symmetric = np.allclose(self.inverse, self.inverse.T, atol=0)
-            shift = kernels.newton_step(self.inverse, np.ones(n), 0.0)[1]
+        self._forget()
+        self._before_restart: dict[str, Any] = {}
+        if self.hess_inv0 is not None:
+            self.learnt, n = np.array(self.hess_inv0, np.float64, order="C"), objective.size
+            require(self.learnt.shape == (n, n), f"hess_inv0 must have shape {(n, n)}.")
+            is_symmetric = np.allclose(self.learnt, self.learnt.T, atol=0)
+            shift = kernels.newton_step(self.learnt, np.ones(n), 0.0)[1]
             require(is_symmetric and shift == 0, "hess_inv0 must be positive definite.")
+            self.guessed[:], self.is_fresh = 0, False
+
+    def _forget(self) -> None:
+        n = self.objective.size
+        self.learnt, self.guessed = np.zeros((n, n)), np.eye(n)
+        self.scale, self.is_fresh = 1.0, True
 
     def line(self, point: Point) -> Line | None:
-        gradient = point.gradient
         if self.is_fresh:
-            return Line(self.objective, point, -first_step(point, gradient) * gradient)
-        return Line(self.objective, point, kernels.matrix_times(self.inverse, -gradient))
+            self.scale = first_step(point, point.gradient)
+        downhill = -point.gradient
+        learnt = kernels.matrix_times(self.learnt, downhill)
+        vector = kernels.along(learnt, kernels.matrix_times(self.guessed, downhill), self.scale)
+        return Line(self.objective, point, vector)
 
     def learn(self, before: Point, after: Point) -> None:
         step, change = after.x - before.x, after.gradient - before.gradient
-        if kernels.update_inverse(self.inverse, step, change, self.is_fresh):
-            self.is_fresh = False
+        if 0 < (overlap := kernels.inner(step, change)) < inf:
+            kernels.update_inverse(self.learnt, step, change, 1.0)
+            kernels.update_inverse(self.guessed, step, change, 0.0)
+            self.scale, self.is_fresh = kernels.inner(step, step) / overlap, False
 
     def restart(self) -> bool:
-        was_fresh, self.is_fresh = self.is_fresh, True
-        return not was_fresh
+        if self.is_fresh:
+            return False
+        self._before_restart = self.extras()
+        self._forget()
+        return True
 
     def extras(self) -> dict[str, Any]:
-        return {"hess_inv": self.inverse}
+        if self.is_fresh and self._before_restart:
+            return self._before_restart
+        return {"hess_inv": self.learnt + self.scale * self.guessed}
+
+
+class _LazyInverse(LbfgsInvHessProduct):
+    """SciPy's operator, whose pairs are copied only if it is used."""
+
+    def __init__(self, memory: Any, size: int) -> None:
+        LinearOperator.__init__(self, np.dtype(np.float64), (size, size))
+        self._memory = memory
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("sk", "yk", "rho", "n_corrs"):
+            raise AttributeError(name)
+        super().__init__(*self._memory.pairs())
+        return vars(self)[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LbfgsInvHessProduct, self._memory.pairs()
 
 
 @dataclass
@@ -102,4 +140,4 @@ class LBFGS(Direction):
         return not was_fresh
 
     def extras(self) -> dict[str, Any]:
-        return {"hess_inv": LbfgsInvHessProduct(*self.memory.pairs())}
+        return {"hess_inv": _LazyInverse(self.memory, self.objective.size)}
