@@ -261,10 +261,29 @@ void QuasiNewton::direction(const double* gradient, double* to) const {
   memory_.apply(to);
 }
 
+// Once no remembered step has moved a variable that is now held, the model does not couple the
+// two kinds, and its minimum is plain L-BFGS on the free ones, if that keeps within the bounds.
+double QuasiNewton::try_same_face(Values x, const double* gradient, Bounds bounds,
+                                  double* to) const {
+  if (memory_.pairs().empty()) return 0;
+  const Scratch<double> free(n_);
+  const auto moves_only_free = [&](const double* move) {
+    return 0 == fold_sum<double>(n_, [&](Vec<double> sum, Index i, auto lanes) {
+             const auto is_held = lanes.load(&free[i]) != lanes.load(gradient + i);
+             return sum + select(is_held, abs(lanes.load(move + i)), Vec<double>(0));
+           });
+  };
+  free_gradient(x, gradient, bounds, free.data());
+  if (!moves_only_free(memory_.pairs().front().step.data())) return 0;
+  direction(free.data(), to);
+  return moves_only_free(to) ? longest_step(x, to, bounds) : 0;
+}
+
 double QuasiNewton::direction(const double* x, const double* gradient, Bounds bounds,
                               double* to) const {
   const Index m = 2 * std::ssize(memory_.pairs());
   const Values at(x, n_);
+  if (const double longest = try_same_face(at, gradient, bounds, to); longest >= 1) return longest;
   BoundedModel model(memory_, as_rows(gram_.data(), m, 2 * capacity_).left(m), at, bounds);
   const Scratch<double> cauchy(n_), beyond(n_);
   model.find_cauchy_point(gradient, cauchy.data());

@@ -24,6 +24,8 @@ class QuasiNewton {
   double direction(const double* x, const double* gradient, Bounds bounds, double* to) const;
 
  private:
+  double try_same_face(Values x, const double* gradient, Bounds bounds, double* to) const;
+
   Index n_, capacity_;
   LimitedMemory memory_;
   Vector gram_;  // of the change and the step of each pair in turn

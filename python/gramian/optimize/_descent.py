@@ -78,12 +78,14 @@ class Descent:
         state.previous_x, state.previous_value = state.x, state.value
         state.x, state.value = point.x, point.value if self.term is None else self._total(point)
         value, norm = state.value, inf
-        gradient = self.objective.gradient(point) if isfinite(value) else None
+        gradient = point.gradient if isfinite(value) else None
+        if gradient is None and isfinite(value):
+            gradient = self.objective.gradient(point)
         # A term might hide a NaN from the survey, or choke on it.
         if gradient is not None and (self.term is None or isfinite(kernels.largest(gradient))):
             if point is not before:
                 self.direction.learn(before, point)
-            state.gradient = self.direction.residual(point)
+            state.gradient = gradient if self.term is None else self.direction.residual(point)
             norm, state.reduction = kernels.survey(state.gradient, self.peaks)
         state.gradient_norm = norm
         goes_on = self.recorder.record(point.x, value, norm, point.step, self.objective.nfev)
@@ -91,7 +93,8 @@ class Descent:
         # Where rounding hides the gain, a smaller gradient is progress, unless the value creeps up.
         gain, noise = self.least_value - value, NOISE * abs(value)
         if gain > noise or (norm < 0.999 * self.least_norm and gain >= -4 * noise):
-            self.progressed_at, self.least_norm = state.iteration, min(norm, self.least_norm)
+            self.progressed_at = state.iteration
+            self.least_norm = norm if norm < self.least_norm else self.least_norm
         if value < self.least_value:
             if value < LOWEST or kernels.largest(point.x) > FARTHEST:
                 return Status.UNBOUNDED

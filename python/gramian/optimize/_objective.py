@@ -11,6 +11,7 @@ from gramian._native import kernels
 from gramian.optimize._differences import RELATIVE_STEPS, Differences
 from gramian.optimize.proximal import Box
 
+_FLOAT64 = np.dtype(np.float64)
 _SOURCES = ("auto", *RELATIVE_STEPS)
 
 
@@ -38,7 +39,7 @@ def _number(value: Any) -> float:
 def _vector(values: Any, size: int, name: str) -> Array:
     """A copy, since the function may reuse its buffer."""
     vector: Array = np.array(values)
-    if vector.shape == (size,) and vector.dtype == np.float64:
+    if vector.dtype is _FLOAT64 and vector.shape == (size,):
         return vector
     if vector.size != size or vector.dtype.kind not in "fiub":
         raise ValueError(
@@ -105,7 +106,8 @@ class Objective:
         except (TypeError, ValueError):
             raise ValueError("With jac=True, fun must return (value, gradient).") from None
         self.njev += 1
-        return Point(x, _number(value), _vector(gradient, self.size, "The gradient"))
+        value = float(value) if isinstance(value, float) else _number(value)
+        return Point(x, value, _vector(gradient, self.size, "The gradient"))
 
     def gradient(self, point: Point) -> Array:
         gradient: Array | None = point.gradient

@@ -79,10 +79,10 @@ def as_box(bounds: Any, size: int) -> Box | None:
             is_open = np.equal(np.array(given, object), np.array(None)).reshape(-1, 2)
             pairs = np.where(is_open, [-np.inf, np.inf], pairs.reshape(-1, 2))
         lower, upper = pairs.reshape(-1, 2).T
-    if {np.shape(lower), np.shape(upper)} - {(), (1,), (size,)}:
+    if {lower.shape, upper.shape} - {(), (1,), (size,)}:
         raise ValueError(f"There are {np.size(lower)} bounds for {size} variables.")
     box = Box(np.full(size, lower), np.full(size, upper))
-    return box if np.isfinite(box.lower).any() or np.isfinite(box.upper).any() else None
+    return box if box.lower.max() > -np.inf or box.upper.min() < np.inf else None
 
 
 def require(condition: Any, message: str) -> None:

@@ -111,7 +111,7 @@ class Recorder:
     ) -> None:
         self._callback, self._return_all, self._on_iteration = callback, return_all, on_iteration
         self._wants_result = callback is not None and _wants_result(callback)
-        self._rows: list[tuple[float, float, float, int, float]] = []
+        self._rows: list[float] = []  # five numbers each
         self._iterates: list[Array] = []
         self._began = perf_counter()
 
@@ -119,12 +119,12 @@ class Recorder:
         self, x: Array, value: float, gradient_norm: float, step: float, evaluations: int
     ) -> bool:
         """Note the start, then each iteration; x is not copied. False if the callback says stop."""
-        self._rows.append((value, gradient_norm, step, evaluations, perf_counter() - self._began))
+        self._rows += value, gradient_norm, step, evaluations, perf_counter() - self._began
         if self._return_all or (self._return_all is None and len(x) <= _FEW_VARIABLES):
             self._iterates.append(x)
-        if self._on_iteration is not None and len(self._rows) > 1:
+        if self._on_iteration is not None and len(self._rows) > 5:
             self._on_iteration(value)
-        if self._callback is not None and len(self._rows) > 1:
+        if self._callback is not None and len(self._rows) > 5:
             try:
                 if self._wants_result:
                     self._callback(intermediate_result=OptimizeResult(x=x.copy(), fun=value))
@@ -136,7 +136,7 @@ class Recorder:
 
     def result(self, status: Status, **fields: Any) -> Result:
         """`fields` are x, fun and the like, and may replace the message."""
-        values, norms, steps, counts, times = np.array(self._rows).reshape(-1, 5).T.copy()
+        values, norms, steps, counts, times = np.array(self._rows, np.float64).reshape(-1, 5).T
         iterates = np.array(self._iterates) if self._iterates else None
         if self._return_all and iterates is not None:
             fields["allvecs"] = list(iterates)

@@ -15,6 +15,8 @@ from gramian.optimize._problem import require
 from gramian.optimize.directions._direction import Direction
 from gramian.optimize.proximal import Box, Term
 
+_Inverse: Any = LbfgsInvHessProduct
+
 
 @dataclass
 class BFGS(Direction):
@@ -87,11 +89,11 @@ class _LazyInverse(LbfgsInvHessProduct):
     def __getattr__(self, name: str) -> Any:
         if name not in ("sk", "yk", "rho", "n_corrs"):
             raise AttributeError(name)
-        super().__init__(*self._memory.pairs())
+        vars(self).update(vars(_Inverse(*self._memory.pairs())))
         return vars(self)[name]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LbfgsInvHessProduct, self._memory.pairs()
+        return _Inverse, self._memory.pairs()
 
 
 @dataclass

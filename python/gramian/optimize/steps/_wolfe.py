@@ -51,7 +51,8 @@ class Wolfe(StepRule):
         require(self.maxls >= 1, "maxls must be positive.")
 
     def search(self, line: Line) -> Point | None:
-        step, best, reach, retreat = min(line.guess, line.longest), None, 4.0, 0.1
+        step = line.guess if line.guess < line.longest else line.longest
+        best, reach, retreat = None, 4.0, 0.1
         low = before = (0.0, 0.0, line.slope)
         high: Trial | None = None
         for _ in range(self.maxls):
