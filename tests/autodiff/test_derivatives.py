@@ -1,7 +1,11 @@
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse
+import scipy.special
 
 from gramian.autodiff import NotDifferentiableError, grad, hessian_vector_product
 from gramian.factor import LU
@@ -109,3 +113,123 @@ def test_a_matrix_is_factored_once(monkeypatch):
     product = hessian_vector_product(lambda a: np.linalg.solve(a, [1, 2]).sum())
     product([[2, 1], [1, 3]], np.eye(2))
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, np.copy])
+def test_a_copy_keeps_the_derivative(duplicate):
+    assert grad(lambda x: (duplicate(x) ** 2).sum())([1, 2]).tolist() == [2, 4]
+
+
+def test_pickling_would_lose_the_derivative():
+    with pytest.raises(NotDifferentiableError):
+        grad(lambda x: pickle.loads(pickle.dumps(x)).sum())([1, 2])
+
+
+@pytest.mark.parametrize("alias", [lambda x: x, lambda x: x[:1], lambda x: x.reshape(1, 2).T])
+def test_a_change_in_place_is_not_lost_on_other_names(alias):
+    def f(x):
+        other = alias(x)
+        other *= 2
+        return x.sum()
+
+    with pytest.raises(NotDifferentiableError, match="in place"):
+        grad(f)([1, 2])
+
+
+def test_a_change_in_place_with_no_other_name():
+    def f(x):
+        first, flat, kept = x[0], x.flatten(), x.copy()
+        x -= 1
+        y = np.exp(x)
+        y *= y
+        first += 1
+        return y.sum() + first + flat.sum() + kept.sum()
+
+    assert grad(f)([1, 1]).tolist() == [5, 4]
+    assert hessian_vector_product(f)([1, 1], [1, 2]).tolist() == [4, 8]
+
+
+def test_an_index_or_a_sparse_matrix_may_change_after_use():
+    def f(x):
+        index, a = np.array([0, 0]), scipy.sparse.csr_array(np.eye(2))
+        total = np.take(x, index).sum() + (x @ a).sum()
+        index += 1
+        a.data *= 5
+        return total
+
+    assert grad(f)([1, 2]).tolist() == [3, 1]
+
+
+def test_orders_of_entries():
+    x, weights = np.ones((2, 3)), np.arange(6)
+    for f in (lambda x: x.ravel("f") @ weights, lambda x: x.reshape(6, order="F") @ weights):
+        assert grad(f)(x).tolist() == [[0, 2, 4], [1, 3, 5]]
+    with pytest.raises(NotDifferentiableError, match="order"):
+        grad(lambda x: x.T.ravel("K") @ weights)(x)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_narrow_constants_lose_no_digits(dtype):
+    a = np.array([[200, 3], [7, 100]])
+    for f in (
+        lambda x, a: (a**x).sum(),
+        lambda x, a: np.arctan2(a, x).sum(),
+        lambda x, a: np.linalg.solve(a, x).sum(),
+        lambda x, a: np.linalg.lstsq(a, x)[0].sum(),
+    ):
+        found = grad(f)([0.3, 0.7], a.astype(dtype))
+        np.testing.assert_allclose(found, grad(f)([0.3, 0.7], 1.0 * a), rtol=1e-14)
+
+
+def test_extreme_arguments():
+    assert grad(lambda y: np.arctan2(y, 1e200))(1e200) * 1e200 == pytest.approx(0.5)
+    assert grad(lambda p: scipy.special.xlogy([0, 1], p).sum())([0, 0.5]).tolist() == [0, 2]
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("kind", [np.matrix, scipy.sparse.csr_matrix])
+def test_a_star_that_means_a_matrix_product_is_refused(kind):
+    with pytest.raises(NotDifferentiableError):
+        grad(lambda x: (x * kind(np.ones((2, 2)))).sum())(np.eye(2))
+
+
+def test_a_value_kept_from_an_inner_derivative_carries_the_outer_one():
+    def f(x):
+        kept = []
+        grad(lambda y: kept.append(x * y) or y)(3.0)
+        return kept[0]
+
+    assert grad(f)(1.0) == 3
+
+
+def test_kept_values_can_be_read_but_not_returned():
+    kept = []
+
+    def cached(x):
+        kept.append(x * x)
+        return kept[0]
+
+    assert grad(cached)(3.0) == 6
+    assert (np.array(kept).tolist(), float(kept[0])) == ([9], 9)
+    with pytest.raises(NotDifferentiableError, match="earlier call"):
+        grad(cached)(3.0)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a: (abs(a) ** 2).sum(),
+        lambda a: (np.maximum(a, 0) + np.log1p(np.exp(-abs(a)))).sum(),
+        lambda a: ((np.linalg.eigvalsh(a) - 1) ** 2).sum(),
+        lambda a: ((np.linalg.svdvals(a) - 1) ** 2).sum(),
+    ],
+)
+def test_curvature_that_a_kink_hides_is_not_taken_for_zero(f):
+    with pytest.raises(NotDifferentiableError, match="second derivative"):
+        hessian_vector_product(f)(np.eye(2), [[0, 1], [1, 0]])
+
+
+def test_a_kink_that_hides_nothing():
+    gaps = hessian_vector_product(lambda x: (abs(x[:, None] - x) ** 2).sum())
+    assert gaps([1, 3], [1, 0]).tolist() == [4, -4]
+    assert hessian_vector_product(lambda x: abs(x).sum() + x @ x)([0, 0], [1, 0]).tolist() == [2, 0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gramian.autodiff._node import Node, NotDifferentiableError, plain
+from gramian.autodiff._node import Node, NotDifferentiableError, live, plain
 from gramian.autodiff._tape import Tape
 
 
@@ -51,10 +51,12 @@ def value_and_grad(
             output = fun(*traced, **options)
             if isinstance(output, (list, tuple)) or output is None or np.size(plain(output)) != 1:
                 raise TypeError(f"fun must return one number, but returned {output!r}.")
+            if type(output) is Node and type(output := live(output)) is not Node:
+                raise NotDifferentiableError("fun returned a value kept from an earlier call.")
             value, slopes = output, {}
             if type(output) is Node and output.tape is tape:
                 output = output.reshape(()) if output.ndim else output
-                value, slopes = output.value, tape.backward(output)
+                value, slopes = tape.read(output), tape.backward(output)
             found = [
                 _owned(slopes[id(x)] if id(x) in slopes else np.zeros(x.shape))
                 for x in map(traced.__getitem__, numbers)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gramian.autodiff._node import RULES, implements, plain
+from gramian.autodiff._node import RULES, NotDifferentiableError, implements, plain
 from gramian.autodiff._shapes import shape_of, sum_to
-from gramian.autodiff._tape import record
+from gramian.autodiff._tape import first_order, record
 
 _Rule = Callable[..., Any]
 
@@ -24,6 +24,14 @@ def _lowered(power: Any, x: Any) -> Any:
     """Return the power less one. Where x is 0, the power 0 must not become -1."""
     is_zero = plain(power) == 0
     return power - 1.0 + (is_zero & (plain(x) == 0)) if np.any(is_zero) else power - 1.0
+
+
+def _through_abs(g: Any, _: Any, x: Any) -> Any:
+    """At zero, the sign would wipe out the curvature of whatever follows, as in abs(x)**2."""
+    if (is_kink := plain(x) == 0).any():
+        message = "abs has no second derivative at zero. Write x**2, or np.logaddexp, without it."
+        return first_order(g * np.sign(x), message, is_kink)
+    return g * np.sign(x)
 
 
 # For each argument, the slope that it gets from a slope g of the result r.
@@ -43,13 +51,16 @@ _SLOPES: dict[Any, tuple[_Rule, ...]] = {
     ),
     np.hypot: (lambda g, r, x, y: g * x / r, lambda g, r, x, y: g * y / r),
     np.arctan2: (
-        lambda g, r, y, x: g * x / (x * x + y * y),
-        lambda g, r, y, x: -g * y / (x * x + y * y),
+        lambda g, r, y, x: g * (x / np.hypot(x, y)) / np.hypot(x, y),
+        lambda g, r, y, x: -g * (y / np.hypot(x, y)) / np.hypot(x, y),
     ),
-    special.xlogy: (lambda g, r, x, y: g * np.log(y), lambda g, r, x, y: g * x / y),
+    special.xlogy: (
+        lambda g, r, x, y: g * np.log(y),
+        lambda g, r, x, y: g * x / (y + ((x == 0) & (y == 0))),
+    ),
     np.negative: (lambda g, r, x: -g,),
     np.positive: (lambda g, r, x: g,),
-    np.absolute: (lambda g, r, x: g * np.sign(x),),
+    np.absolute: (_through_abs,),
     np.square: (lambda g, r, x: g * 2 * x,),
     np.sqrt: (lambda g, r, x: g / (2 * r),),
     np.cbrt: (lambda g, r, x: g / (3 * r * r),),
@@ -89,7 +100,15 @@ def _polygamma(n: int, x: Any) -> Any:
 
 
 def _pull(rules: tuple[_Rule, ...], i: int, g: Any, result: Any, *args: Any) -> Any:
-    return sum_to(rules[i](g, result, *args), shape_of(args[i]))
+    # NumPy would take the logarithm of a uint8 constant in float16.
+    wide = [x.astype(np.float64, copy=False) if type(x) is np.ndarray else x for x in args]
+    return sum_to(rules[i](g, result, *wide), shape_of(args[i]))
+
+
+def _entrywise(function: Any, rules: tuple[_Rule, ...], *args: Any) -> Any:
+    if any(hasattr(x, "tocsr") for x in args):
+        raise NotDifferentiableError("A sparse matrix has a rule only on the right of `@`.")
+    return record(function, partial(_pull, rules), *args)
 
 
 @implements(np.where)
@@ -98,7 +117,7 @@ def _where(condition: Any, *choices: Any) -> Any:
     if not choices:
         return np.where(is_first)
     rules = (lambda g, *_: np.where(is_first, g, 0.0), lambda g, *_: np.where(is_first, 0.0, g))
-    return record(partial(np.where, is_first), partial(_pull, rules), *choices)
+    return _entrywise(partial(np.where, is_first), rules, *choices)
 
 
 @implements(np.clip)
@@ -113,7 +132,7 @@ def _of_values(function: Any, *args: Any, **options: Any) -> Any:
 
 
 for _f, _rules in _SLOPES.items():
-    RULES[_f] = partial(record, _f, partial(_pull, _rules))
+    RULES[_f] = partial(_entrywise, _f, _rules)
 # These are constant between their jumps.
 for _f in (
     *(np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal, np.sign),

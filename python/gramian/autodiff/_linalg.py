@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from gramian import linalg
-from gramian.autodiff._node import NotDifferentiableError, implements, plain
-from gramian.autodiff._tape import record
+from gramian.autodiff._node import Node, NotDifferentiableError, implements, plain
+from gramian.autodiff._tape import first_order, record
 from gramian.factor import LU, QR
 from gramian.scipy.linalg import solve_triangular
 
@@ -57,7 +57,7 @@ def _outer(u: Any, v: Any) -> Any:
 @implements(np.linalg.solve)
 def _solve(a: Any, b: Any) -> Any:
     if np.ndim(a) <= 2 and np.ndim(b) <= 2:
-        return _solved(LU(plain(a)).solve, a, b)
+        return _solved(LU(np.asarray(plain(a), np.float64)).solve, a, b)
     if np.ndim(b) == 1:
         return _solve(a, np.reshape(b, (-1, 1)))[..., 0]
     stack = np.broadcast_shapes(np.shape(a)[:-2], np.shape(b)[:-2])
@@ -92,7 +92,7 @@ def _det(a: Any) -> Any:
 
 @implements(np.linalg.lstsq)
 def _lstsq(a: Any, b: Any, rcond: float | None = None) -> Any:
-    factors = QR(plain(a))
+    factors = QR(np.asarray(plain(a), np.float64))
     r, (m, n) = factors.r, factors.shape
     values = linalg.svdvals(r)
     if rcond is None:  # Rank does not depend on units.
@@ -133,14 +133,23 @@ def _cholesky(a: Any, *, upper: bool = False) -> Any:
     return record(linalg.cholesky, rule, a)
 
 
+def _ties(w: Any) -> Any:
+    return np.abs(w - w[:, None]) <= 4 * len(w) * _EPSILON * np.abs(w).max()
+
+
+def _untied(g: Any, w: Any, name: str) -> Any:
+    """If the slope of a repeated value varies, there is curvature that no one basis shows."""
+    if type(g) is not Node or _ties(plain(w)).sum() == len(w):
+        return g
+    return first_order(g, f"The values of {name} have no second derivative where one is repeated.")
+
+
 def _over_gaps(values: Any, g: Any, name: str) -> Any:
     """Return 1 / (values[j] - values[i]), with zeros on the diagonal.
 
     A vector at a repeated value has no derivative, which is harmless only if its slope g is zero.
     """
-    w, is_used = plain(values), (plain(g) != 0).any(axis=0)
-    noise = 4 * len(w) * _EPSILON * np.abs(w).max()
-    is_tie = np.abs(w - w[:, None]) <= noise
+    is_tie, is_used = _ties(plain(values)), (plain(g) != 0).any(axis=0)
     if (is_used & (is_tie.sum(axis=0) > 1)).any():
         raise NotDifferentiableError(
             f"The vectors of {name} have no derivative at a repeated value."
@@ -149,8 +158,8 @@ def _over_gaps(values: Any, g: Any, name: str) -> Any:
 
 
 def _eigenvalues(a: Any, found: Any) -> Any:
-    def rule(_: int, g: Any, __: Any, x: Any) -> Any:
-        v = _eigenvectors(x, found)
+    def rule(_: int, g: Any, w: Any, x: Any) -> Any:
+        v, g = _eigenvectors(x, found), _untied(g, w, "eigh")
         return _as_read((v * g) @ v.T)
 
     return record(lambda _: found[0], rule, a)
@@ -178,6 +187,7 @@ def _eigvalsh(a: Any, UPLO: Any = "L") -> Any:
 
 def _singular_values(a: Any, svd: Callable[[], Any], values: Any) -> Any:
     def rule(_: int, g: Any, __: Any, x: Any) -> Any:
+        g = _untied(g, values, "svdvals")
         return (_left_vectors(x, svd) * g) @ _left_vectors(x.T, _mirrored(svd)).T
 
     return record(lambda _: values, rule, a)

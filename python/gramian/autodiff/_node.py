@@ -32,6 +32,13 @@ def plain(x: Any) -> Any:
     return x
 
 
+def live(x: Any) -> Any:
+    """Look through the nodes of closed tapes."""
+    while type(x) is Node and x.tape.age < 0:
+        x = x.value
+    return x
+
+
 def _dispatch(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     rule = RULES.get(function)
     if rule is None:
@@ -52,9 +59,24 @@ def _reflected(function: Any) -> Callable[..., Any]:
     return lambda self, other: RULES[function](other, self)
 
 
+def _conversion(name: str) -> Callable[..., Any]:
+    return lambda self, *args: getattr(self.__array__(), name)(*args)
+
+
+def _in_place(function: Any) -> Callable[..., Any]:
+    def apply(self: "Node", other: Any) -> Any:
+        result = RULES[function](self, other)
+        self.tape.retire(self)
+        return result
+
+    return apply
+
+
 def _shape_method(function: Any) -> Callable[..., Any]:
     """As a method, it may take its tuple spread out."""
-    return lambda self, *given: RULES[function](self, *((given,) if len(given) > 1 else given))
+    return lambda self, *given, **options: RULES[function](
+        self, *((given,) if len(given) > 1 else given), **options
+    )
 
 
 class Node:
@@ -79,13 +101,22 @@ class Node:
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return _dispatch(function, args, options)
 
-    def __array__(self, *args: Any, **options: Any) -> NoReturn:
-        raise NotDifferentiableError(
-            "Converting to a plain array or number would lose the derivative. Use np.stack for "
-            "np.array, NumPy's functions for math's, and x @ A.T for a sparse A @ x."
-        )
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if type(value := live(self)) is Node:
+            raise NotDifferentiableError(
+                "Converting to a plain array or number would lose the derivative. Use np.stack for "
+                "np.array, NumPy's functions for math's, and x @ A.T for a sparse A @ x."
+            )
+        return np.array(value, dtype, copy=copy)
 
-    __float__ = __int__ = __complex__ = item = tolist = __array__
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.array, (self.__array__(),)
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return RULES[np.copy](self)
+
+    def flatten(self, order: str = "C") -> Any:
+        return RULES[np.copy](RULES[np.ravel](self, order))
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
         raise NotDifferentiableError(
@@ -117,7 +148,7 @@ class Node:
     T = property(_method(np.transpose))
     mT = property(_method(np.matrix_transpose))
     reshape, transpose = _shape_method(np.reshape), _shape_method(np.transpose)
-    flatten = _method(np.ravel)
+    __copy__ = _method(np.copy)
 
 
 _OPERATORS = {
@@ -148,5 +179,8 @@ for _name, _function in (_OPERATORS | _ONE_SIDED).items():
     setattr(Node, f"__{_name}__", _method(_function))
 for _name, _function in _OPERATORS.items():
     setattr(Node, f"__r{_name}__", _reflected(_function))
+    setattr(Node, f"__i{_name}__", _in_place(_function))
+for _name in ("__float__", "__int__", "__complex__", "item", "tolist"):
+    setattr(Node, _name, _conversion(_name))
 for _name in _METHODS:
     setattr(Node, _name, _method(getattr(np, _name)))

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gramian.autodiff._node import RULES, NotDifferentiableError, implements, plain
+from gramian.autodiff._node import RULES, implements, plain
 from gramian.autodiff._shapes import shape_of
-from gramian.autodiff._tape import record
+from gramian.autodiff._tape import first_order, record
 from gramian.linalg import norm
 
 
@@ -82,13 +82,8 @@ def _direction(x: Any, length: Any) -> Any:
     is_origin = plain(length) == 0
     if not is_origin.any():
         return x / length
-
-    def refuse(*_: Any) -> Any:
-        raise NotDifferentiableError(
-            "A norm has no second derivative at zero. For its square, write np.sum(x**2)."
-        )
-
-    return record(lambda a, b: a / (b + is_origin), refuse, x, length)
+    message = "A norm has no second derivative at zero. For its square, write np.sum(x**2)."
+    return first_order(x / (length + is_origin), message)
 
 
 def _length(a: Any, axis: Any, keepdims: bool) -> Any:

@@ -35,7 +35,10 @@ def broadcast_to(array: Any, shape: Any) -> Any:
 
 
 def _reshaped(function: Any, x: Any, *args: Any, **options: Any) -> Any:
-    if {"F", "A", "K"} & {v for v in (*args, *options.values()) if isinstance(v, str)}:
+    orders = {v.upper() for v in (*args, *options.values()) if isinstance(v, str)}
+    if orders & {"A", "K"}:
+        raise NotDifferentiableError(f"{function.__name__} needs the order 'C' or 'F'.")
+    if "F" in orders:
         return _moved(function, x, *args, **options)
     return record(
         lambda a: function(a, *args, **options), lambda _, g, __, a: np.reshape(g, shape_of(a)), x
@@ -98,6 +101,7 @@ def _rearranged(move: Callable[..., Any], *arrays: Any) -> Any:
 
 
 def _moved(function: Any, x: Any, *args: Any, **options: Any) -> Any:
+    args, options = deepcopy((args, options))  # The rule reads them later.
     return _rearranged(lambda a: function(a, *args, **options), x)
 
 
@@ -127,7 +131,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
 
 
 RULES[np.matrix_transpose] = RULES[np.linalg.matrix_transpose] = lambda x: _swapaxes(x, -1, -2)
-RULES[np.copy] = lambda a: a
+RULES[np.copy] = lambda a: record(np.copy, lambda _, g, *__: g, a)
 _f: Any
 for _f in (np.reshape, np.ravel, np.squeeze, np.expand_dims, np.atleast_1d, np.atleast_2d):
     RULES[_f] = partial(_reshaped, _f)
