@@ -7,8 +7,7 @@ import scipy.sparse
 from sklearn.utils.validation import validate_data
 
 from gramian._data import Features, as_matrix, features, shape_of, take_rows
-from gramian._native import kernels
-from gramian._neighbours import connectivity
+from gramian._neighbours import connectivity, nearest
 from gramian._similarity import Similarity, require_room
 
 GRAPH_AFFINITIES = frozenset({"precomputed", "precomputed_nearest_neighbors"})
@@ -60,9 +59,11 @@ def local_gamma(x: Features, kernel: str, groups: int) -> float:
     # Steps of the golden ratio fall in with no period that the order of the rows may have.
     rows = (np.arange(_PROBES) * 0.6180339887498949 % 1 * size).astype(np.intp)
     probes = x if size <= _PROBES else take_rows(x, rows)
-    count = 1 + max(1, min(int(np.log2(size)), size // (2 * groups)))
+    # Among few samples, log n neighbours would reach from one cluster into the next.
+    most = size // 2 if groups == 1 else min(size // (2 * groups), max(size // 40, 2))
+    count = 1 + max(1, min(int(np.log2(size)), most))
     while True:
-        reach = np.sort(kernels.nearest_rows(is_laplacian, probes, x, min(count, size))[1][:, -1])
+        reach = np.sort(nearest(probes, x, min(count, size), manhattan=is_laplacian)[1][:, -1])
         # Outliers must not set the width, and repeated samples can hide it.
         width = float(min(reach[len(reach) * 99 // 100], 6 * reach[len(reach) * 3 // 4]))
         if width or count >= size:

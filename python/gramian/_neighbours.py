@@ -16,6 +16,16 @@ def require_neighbours(count: int, most: int, size: int) -> None:
         raise ValueError(f"n_neighbors = {count} is too many for n_samples = {size}.")
 
 
+def nearest(
+    x: Features, among: Features | None, count: int, *, manhattan: bool = False
+) -> tuple[Array, Array]:
+    """Return the `count` nearest rows of `among`, or other rows of `x`, and their distances."""
+    rows, distances = kernels.nearest_rows(manhattan, x, among, count)
+    if not manhattan and distances.max() < 1e-150:
+        kernels.column_moments(x, None)  # refuses samples that only underflow has made equal
+    return rows, distances
+
+
 def directed_graph(rows: Array, values: Array, columns: int) -> Any:
     """Return the CSR matrix that holds each row's `values` at its `rows`."""
     index = np.int32 if rows.size < 2**31 else np.int64
@@ -30,7 +40,7 @@ def connectivity(x: Features, count: int) -> Any:
     require_room(size, count, copies=6)
     rows = np.empty((size, count), np.int32)
     rows[:, 0] = np.arange(size)
-    rows[:, 1:] = kernels.nearest_rows(False, x, None, max(count - 1, 1))[0][:, : count - 1]
+    rows[:, 1:] = nearest(x, None, max(count - 1, 1))[0][:, : count - 1]
     rows.sort(axis=1)
     halves = directed_graph(rows, np.full(rows.shape, 0.5), size)
     return halves + halves.T

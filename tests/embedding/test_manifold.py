@@ -79,3 +79,12 @@ def test_a_sample_out_of_reach_is_named():
     model = Isomap(n_neighbors=None, radius=1.5, n_components=1).fit([[0], [1], [2]])
     with pytest.raises(ValueError, match="Row 1 of X"):
         model.transform([[1], [9]])
+
+
+def test_a_radius_far_from_the_origin(rng):
+    x = rng.integers(4, size=(40, 20)).astype(float)
+    x[1] = x[0]
+    theirs = sklearn.manifold.Isomap(n_neighbors=None, radius=6.6).fit(x)
+    ours = Isomap(n_neighbors=None, radius=6.6).fit(x + 1.7e9)
+    assert_allclose(ours.dist_matrix_, theirs.dist_matrix_, atol=1e-6)
+    assert_allclose(ours.transform(x + 1.7e9), ours.embedding_, atol=1e-9)

@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
 
-from gramian.cluster import SpectralClustering
-from gramian.manifold import SpectralEmbedding
+from gramian.cluster import SpectralClustering, spectral_clustering
+from gramian.manifold import Isomap, SpectralEmbedding, spectral_embedding
 
 LABELLINGS = ["kmeans", "discretize", "cluster_qr"]
 
@@ -165,3 +165,29 @@ def test_labels_are_scikit_learns(rng, labels):
     classes = SpectralClustering, sklearn.cluster.SpectralClustering
     found = [c(4, gamma=0.5, assign_labels=labels, random_state=0).fit_predict(x) for c in classes]
     assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_default_width_parts_curves_of_few_samples(seed):
+    rings = make_circles(100, factor=0.5, noise=0.05, random_state=seed)
+    for x, y in (rings, make_moons(60, noise=0.05, random_state=seed)):
+        assert adjusted_rand_score(y, SpectralClustering(2, random_state=0).fit_predict(x)) == 1
+
+
+@pytest.mark.parametrize("model", [SpectralClustering, SpectralEmbedding, Isomap])
+def test_distances_that_underflow_are_refused(rng, model):
+    with pytest.raises(ValueError, match="too small to square"):
+        model().fit(1e-170 * rng.normal(size=(50, 2)))
+
+
+@pytest.mark.parametrize("options", [{}, {"drop_first": False}, {"norm_laplacian": False}])
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_embedding_function_is_scikit_learns(rng, options, count):
+    a = 1e3 * np.exp(-pairwise_distances(rng.normal(size=(30, 2))))
+    theirs = sklearn.manifold.spectral_embedding(a, n_components=count, **options)
+    assert_allclose(spectral_embedding(a, n_components=count, **options), theirs, atol=1e-9)
+
+
+def test_the_clustering_function(form):
+    a, truth = cliques(5, 7, 9, bridges=[(0, 5), (6, 12)])
+    assert adjusted_rand_score(truth, spectral_clustering(form(a), n_clusters=3)) == 1

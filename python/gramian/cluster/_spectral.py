@@ -225,6 +225,39 @@ class SpectralClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         return tags
 
 
+def spectral_clustering(
+    affinity: Any,
+    *,
+    n_clusters: int = 8,
+    n_components: int | None = None,
+    eigen_solver: str | None = None,
+    random_state: Any = None,
+    n_init: int = 10,
+    eigen_tol: float | str = "auto",
+    assign_labels: str = "kmeans",
+    verbose: bool | int = False,
+) -> Array:
+    """Return the labels that `SpectralClustering` gives to the nodes of a graph.
+
+    Examples
+    --------
+    >>> spectral_clustering(np.kron(np.eye(2), np.ones((2, 2))), n_clusters=2).tolist()
+    [0, 0, 1, 1]
+    """
+    model = SpectralClustering(
+        n_clusters,
+        affinity="precomputed",
+        n_components=n_components,
+        eigen_solver=eigen_solver,
+        random_state=random_state,
+        n_init=n_init,
+        eigen_tol=eigen_tol,
+        assign_labels=assign_labels,
+        verbose=verbose,
+    )
+    return model.fit(affinity).labels_
+
+
 def _shares(spectra: list[Spectrum], count: int, isolated: int) -> list[int]:
     """Count each component's eigenvalues among the largest. An isolated node's eigenvalue is 0."""
     firsts = [np.full(len(spectra), np.inf)]

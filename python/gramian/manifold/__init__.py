@@ -4,6 +4,7 @@ from gramian._public import mirror
 from gramian.manifold._classical_mds import ClassicalMDS as ClassicalMDS
 from gramian.manifold._isomap import Isomap as Isomap
 from gramian.manifold._spectral import SpectralEmbedding as SpectralEmbedding
+from gramian.manifold._spectral import spectral_embedding as spectral_embedding
 
-OWN: tuple[str, ...] = ("ClassicalMDS", "Isomap", "SpectralEmbedding")
+OWN: tuple[str, ...] = ("ClassicalMDS", "Isomap", "SpectralEmbedding", "spectral_embedding")
 __all__, __getattr__ = mirror(__name__, OWN, "sklearn.manifold")

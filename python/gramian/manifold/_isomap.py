@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -15,7 +16,7 @@ from gramian._arrays import Array
 from gramian._data import Features, as_matrix, features, is_single, shape_of
 from gramian._estimator import Estimator, fitting
 from gramian._native import kernels
-from gramian._neighbours import directed_graph, require_neighbours
+from gramian._neighbours import directed_graph, nearest, require_neighbours
 from gramian._similarity import require_room
 from gramian._trouble import warn
 from gramian.decomposition import KernelPCA
@@ -164,16 +165,22 @@ class Isomap(
         metric = self.nbrs_.effective_metric_
         is_manhattan = metric in ("manhattan", "cityblock", "l1")
         is_ours = (is_manhattan or metric in ("euclidean", "l2")) and not self.metric_params
-        if self.n_neighbors is None or not is_ours:
+        if not is_ours:
             search = (
                 self.nbrs_.kneighbors_graph
                 if self.n_neighbors
                 else self.nbrs_.radius_neighbors_graph
             )
             return search(None if x is None else as_matrix(x), mode="distance")
+        if self.n_neighbors is None:
+            distances = pairwise_distances(
+                self.X_fit_ if x is None else as_matrix(x), self.X_fit_, metric
+            )
+            ends = np.nonzero(distances <= self.radius)
+            return scipy.sparse.csr_array((distances[ends].astype(float), ends), distances.shape)
         known = features(None, self.X_fit_, reset=True)
         asked, among = (known, None) if x is None else (x, known)
-        found = kernels.nearest_rows(is_manhattan, asked, among, self.n_neighbors)
+        found = nearest(asked, among, self.n_neighbors, manhattan=is_manhattan)
         return directed_graph(*found, shape_of(known)[0])
 
     def _connected_graph(self) -> Any:

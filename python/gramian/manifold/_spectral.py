@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import sklearn.manifold
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from gramian._affinity import (
@@ -99,18 +100,7 @@ class SpectralEmbedding(Estimator):
         """Find the embedding. `y` is not used."""
         self.affinity_matrix_ = self._affinity(X)
         graph = NormalizedGraph(self.affinity_matrix_, is_symmetric=self.affinity == "rbf")
-        count = int(self.n_components)
-        if count >= graph.size:
-            raise ValueError(f"n_components={count} must be less than n_samples={graph.size}.")
-        if graph.ranks.any():
-            warn(
-                f"Graph is not fully connected: it has {graph.n_components} components and "
-                f"{len(graph.isolated)} isolated nodes. The first coordinates only tell the "
-                "components apart, and isolated nodes lie at the origin.",
-                UserWarning,
-            )
-        tol = 1e-12 if self.eigen_tol == "auto" else max(float(self.eigen_tol), 1e-15)
-        embedding = oriented(_embedding(graph, count, tol))
+        embedding = _embedding(graph, int(self.n_components), self.eigen_tol)
         is_single = getattr(X, "dtype", None) == np.float32 and "neighbors" not in str(
             self.affinity
         )
@@ -144,8 +134,58 @@ class SpectralEmbedding(Estimator):
         return tags
 
 
-def _embedding(graph: NormalizedGraph, count: int, tol: float) -> Array:
+def spectral_embedding(
+    adjacency: Any,
+    *,
+    n_components: int = 8,
+    eigen_solver: str | None = None,
+    random_state: Any = None,
+    eigen_tol: float | str = "auto",
+    norm_laplacian: bool = True,
+    drop_first: bool = True,
+) -> Array:
+    """Return the coordinates that `SpectralEmbedding` gives to the nodes of a graph.
+
+    Without `drop_first`, the first column is the constant one. Without `norm_laplacian`, the call
+    goes to scikit-learn.
+
+    Examples
+    --------
+    >>> spectral_embedding([[0, 2], [2, 0]], n_components=1, drop_first=False).round(6)
+    array([[0.5],
+           [0.5]])
+    """
+    options: dict[str, Any] = {
+        "n_components": n_components,
+        "eigen_solver": eigen_solver,
+        "random_state": random_state,
+        "eigen_tol": eigen_tol,
+    }
+    if not norm_laplacian:
+        theirs = sklearn.manifold.spectral_embedding
+        return np.asarray(theirs(adjacency, norm_laplacian=False, drop_first=drop_first, **options))
+    model = SpectralEmbedding(affinity="precomputed", **options)
+    model._check_parameters()
+    graph = NormalizedGraph(given_graph(model, adjacency), is_symmetric=False)
+    embedding = _embedding(graph, n_components - (not drop_first), eigen_tol)
+    if not drop_first:
+        constant = (graph.degrees > 0) / np.sqrt(graph.degrees.sum() or 1) / np.sqrt(graph.unit)
+        embedding = np.c_[constant, embedding]
+    return embedding.astype("f4" if getattr(adjacency, "dtype", None) == "f4" else "f8", copy=False)
+
+
+def _embedding(graph: NormalizedGraph, count: int, eigen_tol: float | str) -> Array:
     """Columns beyond the number that the nodes with edges can fill are zero."""
+    if count >= graph.size:
+        raise ValueError(f"n_components={count} must be less than n_samples={graph.size}.")
+    if graph.ranks.any():
+        warn(
+            f"Graph is not fully connected: it has {graph.n_components} components and "
+            f"{len(graph.isolated)} isolated nodes. The first coordinates only tell the "
+            "components apart, and isolated nodes lie at the origin.",
+            UserWarning,
+        )
+    tol = 1e-12 if eigen_tol == "auto" else max(float(eigen_tol), 1e-15)
     embedding, groups = np.zeros((graph.size, count)), min(graph.n_components, count + 1)
     if groups > 1:
         # Contrasts between components, of which the smallest are lumped if there are too many.
@@ -160,4 +200,4 @@ def _embedding(graph: NormalizedGraph, count: int, tol: float) -> Array:
         pairs.sort(key=lambda pair: -pair[0].values[pair[1]])
         for column, (spectrum, j) in zip(range(groups - 1, count), pairs, strict=False):
             embedding[spectrum.nodes, column] = spectrum.vectors[:, j]
-    return np.asarray(embedding / np.sqrt(graph.unit))
+    return oriented(embedding / np.sqrt(graph.unit))
