@@ -46,8 +46,8 @@ py::tuple fit(py::handle spec, py::handle x_object, const Indices& numbers, Inde
   svm::Fit found;
   run_released(kLong,
                [&] { found = svm::fit_classifier(source, labels, classes, bounds, settings); });
-  py::set outcomes;
-  for (const Outcome outcome : found.outcomes) outcomes.add(name_of(outcome));
+  py::list outcomes;
+  for (const Outcome outcome : found.outcomes) outcomes.append(name_of(outcome));
   return py::make_tuple(narrowed(found.support), narrowed(found.counts),
                         to_array(found.coef).reshape({classes - 1, std::ssize(found.support)}),
                         to_array(found.intercepts), narrowed(found.steps), outcomes);

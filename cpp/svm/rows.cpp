@@ -1,5 +1,7 @@
 #include "svm/rows.hpp"
 
+#include <stdexcept>
+
 #include "blas/tile.hpp"
 #include "blas/vector.hpp"
 #include "core/cancellation.hpp"
@@ -13,6 +15,26 @@ constexpr Index kBatchRows = 64, kBatchCols = round_up(768, kTileCols<double>);
 
 Index cached_rows(Index size, double bytes) {
   return Index(std::min(double(size), bytes / sizeof(double) / double(size)));
+}
+
+// Without symmetry there is no objective for the steps to lower, and they can go on for ever.
+void symmetrize(Matrix<double> gram) {
+  constexpr double kMostSkew = 1e-3;
+  constexpr Index kBand = 32;  // its mirror image stays in the cache
+  double skew = 0, largest = 0;
+  for (Index left = 0; left < gram.cols; left += kBand) {
+    for (Index i = left; i < gram.rows; ++i) {
+      for (Index j = left; j < std::min(left + kBand, i + 1); ++j) {
+        skew = std::max(skew, std::abs(gram(i, j) - gram(j, i)));
+        largest = std::max(largest, std::abs(gram(i, j)));
+        gram(j, i) = gram(i, j);
+      }
+    }
+  }
+  if (skew > kMostSkew * largest) {
+    throw std::invalid_argument(
+        "The kernel matrix is not symmetric. To use its symmetric part, pass (K + K.T) / 2.");
+  }
 }
 
 }  // namespace
@@ -29,6 +51,7 @@ void gather(AnyMatrix values, std::span<const Index> rows, std::span<const Index
 void TrainingKernel::fill(std::span<const Index> samples, Matrix<double> out) const {
   if (kernel) return KernelColumns(*kernel, {x, samples}).fill_symmetric({x, samples}, out);
   gather(x.dense, samples, samples, out);
+  symmetrize(out);
 }
 
 struct KernelRows::Row {

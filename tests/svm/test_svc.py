@@ -173,3 +173,32 @@ def test_ctrl_c_stops_a_fit(rng):
         model.fit(x, y)
     assert time.monotonic() - start < 3
     assert not hasattr(model, "n_features_in_")
+
+
+@pytest.mark.parametrize("rows", [200, 1500])
+def test_a_kernel_must_be_symmetric_up_to_rounding(rng, rows):
+    x, y = problem(rows, 2)
+    gram = rbf_kernel(x)
+    assert_optimal(SVC(kernel="precomputed").fit(gram + 1e-7 * rng.random(gram.shape), y), gram, y)
+    with pytest.raises(ValueError, match="not symmetric"):
+        SVC(kernel="precomputed", max_iter=100_000).fit(rng.normal(size=gram.shape), y)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize(("rows", "classes"), [(150, 3), (1300, 2)])
+@pytest.mark.parametrize("is_mixed", [False, True])
+def test_a_linear_kernel_with_a_column_in_large_units(rows, classes, form, is_mixed):
+    x, y = problem(rows, classes)
+    x, weights = x[:, :4], np.arange(rows) % 7
+    # At 300 the first column's penalty is already too small to show, and nothing needs mending.
+    options = {"kernel": "linear", "decision_function_shape": "ovo"}
+    mild = x * [300, 1, 1, 1]
+    expected = SVC(tol=1e-5, **options).fit(mild, y, weights)
+    large = x * [1e8, 1, 1, 1] + [1.7e9, 0, 0, 0]
+    if is_mixed:  # a start and an end, whose difference matters
+        large = np.c_[large[:, :1] + np.outer(x[:, 1], [-1, 1]) / 2**0.5, x[:, 2:]]
+    model = SVC(**options).fit(form(large), y, weights)
+    assert_allclose(model.decision_function(large), expected.decision_function(mild), atol=0.02)
+    assert_array_equal(model.n_support_, np.bincount(y[model.support_]))
+    for (_, _, beta, _), (_, _, aim, _) in zip(duals(model, y), duals(expected, y), strict=True):
+        assert np.abs(beta - aim).sum() < 0.02 * np.abs(aim).sum()

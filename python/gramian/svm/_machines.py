@@ -11,11 +11,13 @@ from gramian._algebra import product
 from gramian._arrays import Array
 from gramian._data import Features, as_matrix, shape_of, take_rows
 from gramian._native import kernels
-from gramian._similarity import KINDS
+from gramian._similarity import KINDS, dense
+from gramian.svm._shortening import shortening
 
 # A compiled kernel, or None if the samples are kernel values.
 Spec = tuple[int, float, float, float] | None
 _LINEAR = KINDS["linear"]
+_MOST_DENSIFIED = 1 << 24  # entries
 
 
 class Settings(NamedTuple):
@@ -83,6 +85,26 @@ def _as_float64(x: Features) -> Features:
     return np.ascontiguousarray(x, np.float64)
 
 
+def _refit_shortened(
+    spec: Spec, x: Features, labels: Array, costs: Array, settings: Settings
+) -> tuple[Array, Array, float, int] | None:
+    """Return the coefficients, normal, intercept and steps of one machine, if it now converges."""
+    rows, columns = shape_of(x)
+    if not np.isfinite(costs).all() or (isinstance(x, tuple) and rows * columns > _MOST_DENSIFIED):
+        return None
+    centred, origin = _centred(dense(x), costs)
+    if (change := shortening(dense(centred), float(np.median(costs)))) is None:
+        return None
+    short = product(dense(centred), change)
+    found = kernels.svc_fit(spec, short, labels, 2, costs, *settings)
+    support, _, coef, intercepts, steps, outcomes = found
+    if outcomes != ["converged"]:
+        return None
+    beta = np.bincount(support, coef[0], rows)
+    normal = product(product(beta[None], short), change.T)[0]
+    return beta, normal, intercepts[0] - (normal * origin).sum(), steps[0]
+
+
 def train(
     spec: Spec, x: Features, numbers: Array, classes: int, costs: Array, settings: Settings
 ) -> tuple[Machines, Array, set[str]]:
@@ -96,5 +118,20 @@ def train(
     if origin is not None and "diverged" not in outcomes:
         normals = _normals(take_rows(moved, support), counts, coef)
         intercepts -= (normals * origin).sum(axis=1)
+    if normals is not None and "stalled" in outcomes:
+        every = np.zeros((classes - 1, len(numbers)))
+        every[:, support] = coef
+        for pair, (a, b) in enumerate(combinations(range(classes), 2)):
+            if outcomes[pair] != "stalled":
+                continue
+            rows = np.flatnonzero(((numbers == a) | (numbers == b)) & (costs > 0))
+            labels = (numbers[rows] == b).astype(numbers.dtype)
+            if refit := _refit_shortened(spec, take_rows(x, rows), labels, costs[rows], settings):
+                every[np.where(labels, a, b - 1), rows], normals[pair] = refit[:2]
+                intercepts[pair], steps[pair], outcomes[pair] = *refit[2:], "converged"
+        used = np.flatnonzero(every.any(axis=0))
+        support = used[np.argsort(numbers[used], kind="stable")].astype(support.dtype)
+        counts = np.bincount(numbers[used], minlength=classes).astype(counts.dtype)
+        coef = every.take(support, axis=1)
     vectors = _as_float64(take_rows(x, support)) if spec else support
-    return Machines(spec, support, vectors, counts, coef, intercepts, normals), steps, outcomes
+    return Machines(spec, support, vectors, counts, coef, intercepts, normals), steps, set(outcomes)

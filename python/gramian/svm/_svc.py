@@ -20,7 +20,7 @@ from gramian._data import Features, class_labels, features, sample_weights, shap
 from gramian._estimator import Estimator, fitting
 from gramian._native import kernels
 from gramian._progress import heed, progress_if
-from gramian._similarity import KINDS, require_room
+from gramian._similarity import KINDS, require_finite, require_room, weighted_rows
 from gramian._trouble import warn
 from gramian.linear_model._base import class_weights, require_two_classes
 from gramian.svm._machines import Machines, Settings, Spec, train
@@ -38,11 +38,6 @@ def _csr_with_zeros(a: Array) -> Any:
     rows, cols = a.shape
     indices = np.tile(np.arange(cols, dtype=np.int32), rows)
     return _csr((a.ravel(), indices, np.arange(rows + 1) * cols), a.shape)
-
-
-def _require_finite(x: Features) -> None:
-    if not np.isfinite(x[0] if isinstance(x, tuple) else x).all():
-        raise ValueError("Input X contains NaN or infinity.")
 
 
 def _has_probabilities(model: "SVC") -> bool:
@@ -295,13 +290,12 @@ class SVC(ClassifierMixin, Estimator):  # type: ignore[misc]
             return features(self, X, reset=reset)
         except ValueError:
             # scikit-learn reports NaN before a wrong shape.
-            _require_finite(features(None, X, reset=True))
+            require_finite(features(None, X, reset=True))
             raise
 
     def _weigh(self, x: Features, classes: Array, numbers: Array, given: Array | None) -> Array:
         """Return each row's weight times its class's, and record the latter."""
-        if given is not None and not (given.min() >= 0 and given.max() < np.inf):
-            raise ValueError("Negative values, NaN and infinity are not allowed in sample_weight.")
+        weighted_rows(x, given)
         self.class_weight_ = np.ones(len(classes))
         if self.class_weight is not None:
             self.class_weight_ = class_weights(self.class_weight, classes, numbers, given)
@@ -310,13 +304,9 @@ class SVC(ClassifierMixin, Estimator):  # type: ignore[misc]
         weights: Array = self.class_weight_.take(numbers)
         if given is not None:
             weights *= given
-        if weights.all():
-            require_two_classes(classes, numbers, None)
-            return weights
-        if not weights.any():
-            raise ValueError("Sample weights must contain at least one non-zero number.")
-        require_two_classes(classes, numbers, weights)
-        _require_finite(take_rows(x, np.flatnonzero(weights == 0)))  # The solver never reads these.
+        require_two_classes(
+            classes, numbers, None if weighted_rows(x, weights) is None else weights
+        )
         return weights
 
     def _spec(self, x: Features, weights: Array | None) -> Spec:
