@@ -37,7 +37,13 @@ def connectivity(x: Features, count: int) -> Any:
     """Link each sample to itself and its `count - 1` nearest, by 1 if mutual and otherwise 1/2."""
     size = shape_of(x)[0]
     require_neighbours(count, size, size)
-    require_room(size, count, copies=6)
+    try:
+        require_room(size, count, copies=6)
+    except MemoryError:
+        raise MemoryError(
+            f"{count:,} neighbors for each of {size:,} samples need "
+            f"{48 * size * count / 2**30:,.1f} GiB of memory. Give a smaller n_neighbors."
+        ) from None
     rows = np.empty((size, count), np.int32)
     rows[:, 0] = np.arange(size)
     rows[:, 1:] = nearest(x, None, max(count - 1, 1))[0][:, : count - 1]

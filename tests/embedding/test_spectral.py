@@ -191,3 +191,8 @@ def test_the_embedding_function_is_scikit_learns(rng, options, count):
 def test_the_clustering_function(form):
     a, truth = cliques(5, 7, 9, bridges=[(0, 5), (6, 12)])
     assert adjusted_rand_score(truth, spectral_clustering(form(a), n_clusters=3)) == 1
+
+
+def test_too_many_neighbours_for_the_memory():
+    with pytest.raises(MemoryError, match="smaller n_neighbors"):
+        SpectralEmbedding().fit(np.zeros((3_000_000, 1)))
