@@ -60,8 +60,9 @@ class InteriorPoint {
       }
       // Short of an exact answer, a few more steps buy digits in x.
       if (least_error <= 1e-4 * tolerance || (least_error <= tolerance && idle > 1)) break;
-      if (least_error > tolerance && proves_infeasible(r)) return Ending::infeasible;
-      if (least_error > tolerance && proves_unbounded(r)) return Ending::unbounded;
+      if (least_error > tolerance && proves_infeasible(program_, point_, r))
+        return Ending::infeasible;
+      if (least_error > tolerance && is_ray(program_, point_, r)) return Ending::unbounded;
       if (iterations == most_iterations) ending = Ending::out_of_iterations;
       if (iterations == most_iterations || !step(r)) break;
     }
@@ -81,7 +82,7 @@ class InteriorPoint {
                     tolerance * (std::abs(limit) + 1) + 1e-15 * r.x_size;
       }
       if (feasible) return Ending::optimal;
-      if (proves_infeasible(r)) return Ending::infeasible;
+      if (proves_infeasible(program_, point_, r)) return Ending::infeasible;
       if (!step(r)) break;
     }
     return Ending::stalled;
@@ -97,25 +98,6 @@ class InteriorPoint {
     kkt_.careful = was_careful;
     if (exact) best = std::move(*exact);
     return exact.has_value();
-  }
-
-  // Farkas: Cᵀz = 0 and hᵀz < 0.
-  bool proves_infeasible(const Residuals& r) const {
-    double gain = 0, terms = 0;
-    for (Index i = 0; i < end_; ++i)
-      gain -= program_.h[i] * point_.z[i], terms += std::abs(program_.h[i] * point_.z[i]);
-    return gain > 1e-11 * terms &&
-           largest(r.ctz) < std::min(1e-11 * largest(point_.z), 1e-5 * gain);
-  }
-
-  // A ray: Px = 0, Cx ≤ 0 and qᵀx < 0.
-  bool proves_unbounded(const Residuals& r) const {
-    const double gain = -inner(program_.q, point_.x), bend = largest(program_.p_diagonal);
-    double violation = bend > 0 ? 10 * largest(r.px) / bend : 0;
-    for (Index i = 0; i < end_; ++i)
-      violation = std::max(violation, i < first_ ? std::abs(r.cx[i]) : r.cx[i]);
-    return gain > 1e-11 * r.x_size * largest(program_.q) && inner(point_.x, r.px) < 0.1 * gain &&
-           violation * largest(program_.q) < 1e-5 * gain && violation < 1e-12 * r.x_size;
   }
 
   // The right-hand sides that remove `share` of the residuals, and `c` from the products sz.
@@ -162,13 +144,16 @@ class InteriorPoint {
     auto& [x, s, z] = point_;
     Vector compliance(end_), c(end_);
     for (Index i = first_; i < end_; ++i) compliance[i] = s[i] / z[i], c[i] = 2 * s[i] * z[i];
-    kkt_.factor(compliance, r.stiffness(), kShift);
+    // Cholesky needs a free variable to weigh not too much less than one far from its bounds.
+    const double mean = (r.complementarity + kappa_) / double(end_ - first_ + 1);
+    const double weight = kkt_.careful ? 0 : std::min(mean / (r.x_size * r.gradient_size), 1e-2);
+    kkt_.factor(compliance, r.stiffness(), std::max(kShift, 1e-6 * weight));
     const Pair sides = demands(r, 1, c), per_tau = kkt_.solve(sides.primal, sides.dual);
 
     scale(c.data(), end_, 0.5);
     const Direction affine = *direction(r, per_tau, 1, c, kappa_, false);
     const double reach = 1 / std::max(steepness(affine), 1.), sigma = std::pow(1 - reach, 3);
-    const double aim = sigma * (r.complementarity + kappa_) / double(end_ - first_ + 1);
+    const double aim = sigma * mean;
     // The second-order term is trusted only as far as the predictor could go.
     const double trust = std::min(1., 4 * reach);
     for (Index i = first_; i < end_; ++i)
@@ -194,6 +179,41 @@ class InteriorPoint {
   List<char> active_;
 };
 
+// Whether each row holds beside its own terms, and not merely beside the largest entry of x.
+bool holds_row_by_row(const ScaledProgram& program, Values x, double tolerance) {
+  const Vector cx = program.times_c(x);
+  for (Index i = 0; i < program.rows; ++i) {
+    double size = 1 + std::abs(program.h[i]);
+    for (Index j = 0; j < program.n; ++j) size += std::abs(program.dense_rows()(i, j) * x[j]);
+    const double excess = cx[i] - program.h[i];
+    if ((i < program.equalities ? std::abs(excess) : excess) > 10 * tolerance * size) return false;
+  }
+  return true;
+}
+
+// The steepest ray within the unit box, by a linear program that always has an optimum.
+bool has_ray(const ScaledProgram& program, Index most_iterations) {
+  const Index n = program.n;
+  Vector level(program.c.begin(), program.c.begin() + program.equalities * n);
+  level.insert(level.end(), program.p.begin(), program.p.end());
+  Vector lower(n, -1), upper(n, 1);
+  for (const auto [j, sign] : program.bounds) (sign > 0 ? upper : lower)[j] = 0;
+  for (Index j = 0; j < n && program.is_diagonal(); ++j) {
+    if (program.p_diagonal[j] > 0) lower[j] = upper[j] = 0;
+  }
+  const View a = as_rows(level.data(), std::ssize(level) / n, n);
+  const View g = program.dense_rows().rows_from(program.equalities);
+  const Vector b(a.rows), h(g.rows), zeros(program.constraints());
+  const Program cone{{}, program.q, a, b, g, h, lower, upper};
+  const ScaledProgram scaled(cone);
+  InteriorPoint method(scaled);
+  method.run(1e-10, most_iterations);
+  Answer answer;
+  scaled.restore(cone, method.best.x, method.best.z, answer);
+  const Iterate ray{answer.x, zeros, zeros};
+  return is_ray(program, ray, Residuals(program, ray, 1));
+}
+
 }  // namespace
 
 Answer solve_by_interior_point(const Program& program, double tolerance, Index most_iterations) {
@@ -205,12 +225,16 @@ Answer solve_by_interior_point(const Program& program, double tolerance, Index m
   answer.iterations = method.iterations;
   scaled.restore(program, method.best.x, method.best.z, answer);
 
-  // A ray leads nowhere if no point is feasible, and an iterate that ran far makes any violation
-  // look small. The constraints alone settle both doubts.
+  // An iterate that ran far makes any residual look small, and a ray leads nowhere if no point is
+  // feasible. Simpler programs settle those doubts.
   const bool ran_far = std::max(largest(method.best.x), 1e-3 * largest(method.best.z)) > 1e3;
   if (answer.ending == Ending::infeasible || answer.ending == Ending::out_of_iterations ||
       (answer.ending == Ending::optimal && !ran_far))
     return answer;
+  if (answer.ending == Ending::optimal && !holds_row_by_row(scaled, method.best.x, tolerance))
+    answer.ending = Ending::stalled;
+  if (answer.ending != Ending::unbounded && has_ray(scaled, most_iterations))
+    answer.ending = Ending::unbounded;
   scaled.drop_objective();
   const Ending alone = InteriorPoint(scaled).seek_feasible(tolerance, most_iterations);
   if (alone != Ending::optimal) answer.ending = alone;

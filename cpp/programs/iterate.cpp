@@ -65,6 +65,23 @@ double Residuals::error() const {
   return std::isfinite(gap_error) ? std::max({primal_error, dual_error, gap_error}) : kNaN<double>;
 }
 
+bool proves_infeasible(const ScaledProgram& program, const Iterate& point, const Residuals& r) {
+  double gain = 0, terms = 0;
+  for (Index i = 0; i < program.constraints(); ++i)
+    gain -= program.h[i] * point.z[i], terms += std::abs(program.h[i] * point.z[i]);
+  return gain > 1e-11 * terms && largest(r.ctz) < std::min(1e-11 * largest(point.z), 1e-5 * gain);
+}
+
+bool is_ray(const ScaledProgram& program, const Iterate& point, const Residuals& r) {
+  const double gain = -inner(program.q, point.x), slope = largest(program.q);
+  const double bend = largest(program.p_diagonal);
+  double violation = bend > 0 ? 10 * largest(r.px) / bend : 0;
+  for (Index i = 0; i < program.constraints(); ++i)
+    violation = std::max(violation, i < program.equalities ? std::abs(r.cx[i]) : r.cx[i]);
+  return gain > 1e-11 * r.x_size * slope && inner(point.x, r.px) < 0.1 * gain &&
+         violation * slope < 1e-5 * gain && violation < 1e-12 * r.x_size;
+}
+
 std::optional<Iterate> polish(const ScaledProgram& program, KktSystem& system, const Iterate& start,
                               List<char> active, int rounds, double tolerance) {
   Iterate point = start;

@@ -25,6 +25,11 @@ struct Residuals {
   double dual_error, primal_error = 0, gap_error;
 };
 
+// Whether Cᵀz = 0 and hᵀz < 0, which by Farkas's lemma leaves no feasible point.
+bool proves_infeasible(const ScaledProgram& program, const Iterate& point, const Residuals& r);
+// Whether Px = 0, Cx ≤ 0 and qᵀx < 0, so that the objective falls for ever along x.
+bool is_ray(const ScaledProgram& program, const Iterate& point, const Residuals& r);
+
 // The optimum to rounding error, if `active` is nearly the set of the constraints that bind there.
 // Each of the `rounds` solves with those as equalities, and then mends the set.
 std::optional<Iterate> polish(const ScaledProgram& program, KktSystem& system, const Iterate& start,

@@ -32,4 +32,23 @@ struct Answer {
 // A primal-dual interior-point method. See interior.cpp.
 Answer solve_by_interior_point(const Program& program, double tolerance, Index most_iterations);
 
+enum class PivotRule { devex, largest_coefficient, bland };
+
+// The simplex method numbers x first, then the rows of A, then those of G.
+struct SimplexSettings {
+  PivotRule rule;
+  std::span<const Index> order;  // of all those variables: ties go to the earliest
+  Values start;                  // any point, or empty
+  Index most_iterations;
+};
+
+// The start, and the state after each pivot.
+struct Trace {
+  List<Index> bases;
+  Vector points;
+};
+
+// The revised simplex method, for a linear program with a finite h. See simplex.cpp.
+Answer solve_by_simplex(const Program& program, const SimplexSettings& settings, Trace* trace);
+
 }  // namespace gramian::programs

@@ -7,7 +7,7 @@
 namespace gramian::programs {
 namespace {
 
-constexpr int kGeometricPasses = 6;
+constexpr int kGeometricPasses = 8;
 
 // Powers of two for the rows and columns of `m`. Bringing each geometric mean to 1 undoes any
 // units that the data came in; the largest entries are then brought to 1 in turn.
@@ -85,9 +85,16 @@ void ScaledProgram::read(const Program& program) {
 }
 
 // The objective has its say as two more rows: the curvatures, and the slopes where there are none.
+// The slope that goes furthest against its curvature ties the two together.
 void ScaledProgram::balance() {
   for (const double entry : p_diagonal) c.push_back(std::sqrt(std::max(entry, 0.)));
   for (Index j = 0; j < n; ++j) c.push_back(p_diagonal[j] > 0 ? 0 : q[j]);
+  Index steepest = 0;
+  const auto steepness = [&](Index j) {
+    return p_diagonal[j] > 0 ? std::abs(q[j]) / c[rows * n + j] : 0;
+  };
+  for (Index j = 1; j < n; ++j) steepest = steepness(j) > steepness(steepest) ? j : steepest;
+  c[(rows + 1) * n + steepest] = q[steepest];
   equilibrate(as_rows(c.data(), rows + 2, n), row_factors, variable_units);
   c.resize(rows * n), row_factors.resize(rows);
 

@@ -123,6 +123,17 @@ def test_statuses(program, status):
     assert solve_qp(np.diag([1, 0]), [1, 1], **program).status == status
 
 
+@pytest.mark.parametrize("slope", [1e-6, 1e-30])
+def test_a_faint_slope_without_curvature_is_unbounded(slope):
+    assert solve_qp(np.diag([1, 0]), [1e6, slope]).status == 3
+
+
+def test_rounding_to_float32_does_not_make_a_singular_p_nonconvex(rng):
+    root = rng.standard_normal((5, 30))
+    P, rest = root.T @ root, {"q": np.ones(30), "lb": -1, "ub": 1}
+    assert solve_qp(P.astype("f4"), **rest).fun == pytest.approx(solve_qp(P, **rest).fun, rel=1e-4)
+
+
 @pytest.mark.parametrize("P", [[[1, 2], [2, 1]], [[1, 0], [0, -1e-3]], [[0, 1], [1, 0]]])
 def test_nonconvex_is_named(P):
     with pytest.raises(ValueError, match="P is not positive semidefinite"):

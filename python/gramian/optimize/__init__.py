@@ -10,6 +10,12 @@ from gramian.optimize._diagnostics import classify_critical_point as classify_cr
 from gramian.optimize._diagnostics import convergence_rate as convergence_rate
 from gramian.optimize._minimize import as_scipy_method as as_scipy_method
 from gramian.optimize._minimize import minimize as minimize
+from gramian.optimize._programs._bounded import lsq_linear as lsq_linear
+from gramian.optimize._programs._bounded import nnls as nnls
+from gramian.optimize._programs._constrained import lsq_ball as lsq_ball
+from gramian.optimize._programs._constrained import lsq_equality as lsq_equality
+from gramian.optimize._programs._labelling import dual_decomposition as dual_decomposition
+from gramian.optimize._programs._linprog import linprog as linprog
 from gramian.optimize._programs._qp import solve_qp as solve_qp
 from gramian.optimize._result import History as History
 from gramian.optimize._result import Status as Status
@@ -21,7 +27,13 @@ OWN: tuple[str, ...] = (
     "check_gradient",
     "classify_critical_point",
     "convergence_rate",
+    "dual_decomposition",
+    "linprog",
+    "lsq_ball",
+    "lsq_equality",
+    "lsq_linear",
     "minimize",
+    "nnls",
     "solve_qp",
 )
 __all__, __getattr__ = mirror(__name__, OWN, "scipy.optimize")

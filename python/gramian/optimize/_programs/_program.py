@@ -1,12 +1,16 @@
 """Reading a program's arrays, and saying how it ended."""
 
 import operator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import scipy.optimize
+from scipy.optimize import OptimizeResult
 from scipy.sparse import issparse
 
+from gramian._algebra import product
 from gramian._arrays import Array
+from gramian._fallback import Peer
 
 OPTIMAL, OUT_OF_ITERATIONS, INFEASIBLE, UNBOUNDED, STALLED, NONCONVEX = range(6)
 
@@ -34,13 +38,20 @@ class Program(NamedTuple):
     upper: Array
 
     def has_empty_range(self) -> bool:
-        crossed = (self.lower > self.upper) | (self.lower == np.inf) | (self.upper == -np.inf)
-        return bool(crossed.any() or (self.h == -np.inf).any())
+        return are_crossed(self.lower, self.upper) or bool((self.h == -np.inf).any())
+
+
+def result_of(**fields: Any) -> OptimizeResult:
+    return cast(OptimizeResult, cast(Any, OptimizeResult)(fields))
+
+
+def are_crossed(lower: Array, upper: Array) -> bool:
+    return bool(((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any())
 
 
 def real(name: str, value: Any, *, infinite: bool = False) -> Array:
     """A dense float64 array without NaN, and unless it may be `infinite`, finite."""
-    array = np.asarray(value.toarray() if issparse(value) else value)
+    array = np.asarray(cast(Any, value).toarray() if issparse(value) else value)
     if array.dtype.kind == "c":
         raise TypeError(f"{name} must be real, not complex.")
     try:
@@ -50,6 +61,9 @@ def real(name: str, value: Any, *, infinite: bool = False) -> Array:
     if np.isnan(array).any() if infinite else not np.isfinite(array).all():
         raise ValueError(f"{name} must not contain {'NaNs' if infinite else 'infs or NaNs'}.")
     return array
+
+
+SCIPY = Peer(scipy.optimize, lambda *arrays: [real("An argument", array) for array in arrays])
 
 
 def vector(name: str, value: Any, *, infinite: bool = False) -> Array:
@@ -78,6 +92,16 @@ def rows(
     return a, b
 
 
+def system(matrix: Any, target: Any) -> tuple[Array, Array]:
+    """The A and b of a least-squares problem."""
+    a, b = real("A", matrix), vector("b", target)
+    if a.ndim != 2 or a.size == 0:
+        raise ValueError(f"A must be a 2D array that is not empty, but has shape {a.shape}.")
+    if len(a) != len(b):
+        raise ValueError(f"Incompatible dimensions: A has {len(a)} rows and b has {len(b)}.")
+    return a, b
+
+
 def bound(name: str, value: Any, n: int, default: float) -> Array:
     if value is None:
         return np.full(n, default)
@@ -97,3 +121,8 @@ def tolerance(tol: float) -> float:
     if not 0 < tol < 1:
         raise ValueError(f"tol must lie between 0 and 1, but is {tol}.")
     return float(tol)
+
+
+def shortfall(a: Array, x: Array, b: Array) -> Array:
+    """b - a @ x"""
+    return b - product(a, x[:, None])[:, 0] if a.size else b.copy()

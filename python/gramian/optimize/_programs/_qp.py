@@ -83,6 +83,9 @@ def solve_qp(
     if program.has_empty_range():
         return _result(INFEASIBLE, 0)
     status, nit, *found = kernels.interior_point(p, program, *limits)
+    if status == NONCONVEX and p is not None and getattr(P, "dtype", None) == np.float32:
+        rounding = 4 * np.sqrt(n) * np.finfo(np.float32).eps * np.diag(p.diagonal())
+        status, nit, *found = kernels.interior_point(p + rounding, program, *limits)
     if status == NONCONVEX:
         raise ValueError(
             "P is not positive semidefinite, so the program is not convex. If rounding is the "
@@ -93,6 +96,6 @@ def solve_qp(
 
 def _result(status: int, nit: int, *found: Any) -> OptimizeResult:
     fields = zip(("x", "y", "z", "z_box", "fun", "gap"), found or [None] * 6, strict=True)
-    return OptimizeResult(
-        fields, status=status, success=status == OPTIMAL, message=MESSAGES[status], nit=nit
+    return read.result_of(
+        **dict(fields), status=status, success=status == OPTIMAL, message=MESSAGES[status], nit=nit
     )
