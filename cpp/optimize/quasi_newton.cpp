@@ -32,7 +32,7 @@ void solve_middle(ConstMatrix<double> a, Matrix<double> b) {
     for (Index p = first; p < m; p += 2) {
       scale(rows.at(p, 0), width, 1 / rows(p, p));
       for (Index i = 0; i < m; ++i) {
-        if (i != p) add_scaled(rows.at(i, 0), rows.at(p, 0), width, -rows(i, p));
+        if (i != p && rows(i, p) != 0) add_scaled(rows.at(i, 0), rows.at(p, 0), width, -rows(i, p));
       }
     }
   }

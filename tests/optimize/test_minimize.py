@@ -8,7 +8,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import rosen, rosen_der, rosen_hess, rosen_hess_prod
 
 from gramian._fallback import FallbackError
-from gramian.optimize import Status, as_scipy_method, directions, minimize, steps, stopping
+from gramian.optimize import (
+    Status,
+    as_scipy_method,
+    directions,
+    minimize,
+    proximal,
+    steps,
+    stopping,
+)
 
 CURVED = ["cg", "bfgs", "l-bfgs", "newton", "newton-cg", "trust-region"]
 PLAIN = ["gradient", "momentum", "nesterov", "adagrad", "rmsprop", "adam", "coordinate", "fista"]
@@ -285,6 +293,7 @@ def test_methods_that_we_lack_go_visibly_to_scipy(monkeypatch):
         ({"options": {"maxiter": -1}}, "maxiter"),
         ({"options": {"c1": 0.95}}, "c1 < c2"),
         ({"options": {"hess_inv0": -np.eye(2)}}, "positive definite"),
+        ({"prox": proximal.L1([1, 2, 3])}, "prox does not suit 2"),
         ({"step": -1}, "positive"),
         ({"jac": lambda x: x[:1]}, "gradient must be 2 real numbers"),
         ({"jac": True}, "must return \\(value, gradient\\)"),

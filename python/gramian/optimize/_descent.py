@@ -31,7 +31,7 @@ class Descent:
     ) -> None:
         self.objective, self.recorder = problem.objective, problem.recorder
         self.term, self.direction, self.rule, self.stop = term, direction, rule, stop
-        x = problem.x0 if term is None else term.prox(problem.x0, 0.0)
+        x = problem.x0 if term is None or term is problem.box else term.prox(problem.x0, 0.0)
         self.point = self.best = self.objective.at(x)
         self.first_value = self.least_value = self._total(self.point)
         self.state = State(0, x, x, x, self.first_value, self.first_value, x)

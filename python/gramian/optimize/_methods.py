@@ -73,6 +73,12 @@ def _term(problem: Problem, direction: directions.Direction) -> Term | None:
     require(term is None or isinstance(term, Term), "prox must be a Term of optimize.proximal.")
     require(term is None or problem.box is None, "Give bounds or prox, but not both.")
     term = as_box(term, len(problem.x0)) if isinstance(term, Box) else term or problem.box
+    if term is not problem.box and term is not None:
+        try:
+            fits = term.prox(problem.x0, 0.0).shape == problem.x0.shape
+        except ValueError as error:
+            raise ValueError(f"prox does not suit {len(problem.x0)} variables: {error}") from error
+        require(fits, f"prox does not suit {len(problem.x0)} variables.")
     if term is not None and not isinstance(term, direction.handles):
         what, other = ("bounds", "l-bfgs") if isinstance(term, Box) else ("this prox", "fista")
         raise ValueError(f"Method {name!r} cannot take {what}. Use {other!r}.")
