@@ -10,7 +10,8 @@ using Binder = void(py::module_&);
 Binder bind_runtime, bind_square, bind_triangular, bind_orthogonal, bind_spectral, bind_iterative,
     bind_learn, bind_sgd, bind_decomposition, bind_cluster, bind_nmf, bind_sparse_pca, bind_lowrank,
     bind_tables, bind_serving, bind_machines, bind_similarity, bind_svc, bind_embedding,
-    bind_partition, bind_walks, bind_metric, bind_programs, bind_minimize, bind_network, bind_c_api;
+    bind_partition, bind_walks, bind_metric, bind_programs, bind_minimize, bind_network,
+    bind_fitting, bind_c_api;
 
 }  // namespace gramian::bindings
 
@@ -35,6 +36,6 @@ PYBIND11_MODULE(_gramian, module) {
         bind_nmf,       bind_sparse_pca, bind_lowrank,    bind_tables,        bind_serving,
         bind_machines,  bind_similarity, bind_svc,        bind_embedding,     bind_partition,
         bind_walks,     bind_metric,     bind_programs,   bind_minimize,      bind_network,
-        bind_c_api})
+        bind_fitting,   bind_c_api})
     bind(module);
 }

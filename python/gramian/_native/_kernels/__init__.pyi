@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from gramian._arrays import Array
 from gramian._native._kernels.cluster import *
 from gramian._native._kernels.embedding import *
+from gramian._native._kernels.fitting import *
 from gramian._native._kernels.lowrank import *
 from gramian._native._kernels.machines import *
 from gramian._native._kernels.metric import *

@@ -1,0 +1,69 @@
+"""Nonlinear least squares against the faster of SciPy's methods that gets the answer."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.optimize
+
+from bench.case import OURS, Problem, SpeedCase, Target
+from bench.inputs import Array, Inputs, Shape
+from bench.nist import nonlinear
+from bench.residuals import THRESHOLD
+from gramian.optimize import least_squares
+
+_NIST = Path(os.environ.get("GRAMIAN_DATA", ""), "nist_nonlinear")
+
+
+def _problem(fun: Any, x0: Array, aim: float | None = None, **options: Any) -> Problem:
+    methods: Any = ("trf", "dogbox") if options.keys() - {"jac"} else ("trf", "lm")
+    peers = {
+        f"scipy {method}": partial(scipy.optimize.least_squares, fun, x0, method=method, **options)
+        for method in methods
+    }
+    with np.errstate(all="ignore"):
+        costs = {name: call().cost for name, call in peers.items()}
+    least = aim or min(costs.values())
+    calls = {name: call for name, call in peers.items() if costs[name] <= least * (1 + 1e-6)}
+    calls[OURS] = partial(least_squares, fun, x0, **options)
+    return Problem({**calls}, lambda fit: THRESHOLD * max(fit.cost / least - 1, 0) / 1e-6)
+
+
+def nist(_: Inputs, data: Any) -> Problem:
+    residuals, known = nonlinear(_NIST / f"{data}.npz")
+    return _problem(residuals, known["start1"], float(known["rss"]) / 2)
+
+
+def saturating(inputs: Inputs, m: int, n: int, **options: Any) -> Problem:
+    """tanh(A x) against noisy targets, with its Jacobian."""
+    a = inputs.arrange(inputs.rng.standard_normal((m, n)) / n**0.5)
+    y = np.tanh(a @ inputs.rng.standard_normal(n)) + 0.05 * inputs.rng.standard_normal(m)
+    return _problem(
+        lambda x: np.tanh(a @ x) - y,
+        np.full(n, 0.1),
+        jac=lambda x: (1 - np.tanh(a @ x) ** 2)[:, None] * a,
+        **options,
+    )
+
+
+def _nist_shapes(inputs: Inputs) -> list[Any]:
+    names = ("Chwirut1", "ENSO", "Gauss2", "Lanczos3", "MGH09", "Misra1a", "Rat43", "Thurber")
+    return [{"data": name} for name in names[: 2 if inputs.settings.quick else None]]
+
+
+def _shapes(inputs: Inputs) -> list[Shape]:
+    sizes = [(90, 5), (20_000, 12), (900, 110)]
+    return [{"m": m, "n": n} for m, n in sizes[: 1 if inputs.settings.quick else None]]
+
+
+_bounded = partial(saturating, bounds=(-1, 1))
+_robust = partial(saturating, loss="soft_l1", f_scale=0.05)
+CASES = [
+    SpeedCase("least_squares/plain", saturating, _shapes, Target(2)),
+    SpeedCase("least_squares/bounded", _bounded, _shapes, Target(2)),
+    SpeedCase("least_squares/robust", _robust, _shapes, Target(2)),
+]
+if _NIST.is_dir():
+    CASES.append(SpeedCase("least_squares/nist", nist, _nist_shapes, Target(2)))
