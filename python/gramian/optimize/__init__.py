@@ -5,9 +5,12 @@ from gramian.optimize import directions as directions
 from gramian.optimize import proximal as proximal
 from gramian.optimize import steps as steps
 from gramian.optimize import stopping as stopping
+from gramian.optimize._constrained import kkt_residuals as kkt_residuals
 from gramian.optimize._diagnostics import check_gradient as check_gradient
 from gramian.optimize._diagnostics import classify_critical_point as classify_critical_point
 from gramian.optimize._diagnostics import convergence_rate as convergence_rate
+from gramian.optimize._least_squares import curve_fit as curve_fit
+from gramian.optimize._least_squares import least_squares as least_squares
 from gramian.optimize._minimize import as_scipy_method as as_scipy_method
 from gramian.optimize._minimize import minimize as minimize
 from gramian.optimize._programs._bounded import lsq_linear as lsq_linear
@@ -27,7 +30,10 @@ OWN: tuple[str, ...] = (
     "check_gradient",
     "classify_critical_point",
     "convergence_rate",
+    "curve_fit",
     "dual_decomposition",
+    "kkt_residuals",
+    "least_squares",
     "linprog",
     "lsq_ball",
     "lsq_equality",

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, TypeVar
 
 from gramian.optimize import directions, steps, stopping
+from gramian.optimize._constrained import CONSTRAINED_METHODS
 from gramian.optimize._descent import Descent
 from gramian.optimize._problem import Method, Options, Problem, as_box, require
 from gramian.optimize._result import Result
@@ -114,6 +115,7 @@ METHODS: dict[str, Method] = {
     "subgradient": partial(descend, directions.Subgradient()),
     "fista": partial(descend, directions.FISTA()),
     "frank-wolfe": partial(descend, directions.FrankWolfe()),
+    **CONSTRAINED_METHODS,
 }
 
 ALIASES = {
@@ -123,11 +125,12 @@ ALIASES = {
     "block": "coordinate",
     "lbfgs": "l-bfgs",
     "l-bfgs-b": "l-bfgs",
+    "slsqp": "sqp",
     "trust-ncg": "trust-region",
 }
 
 # Those of SciPy's that are in neither table above are left to it.
 SCIPY_METHODS = (
-    *("nelder-mead", "powell", "tnc", "cobyla", "cobyqa", "slsqp"),
+    *("nelder-mead", "powell", "tnc", "cobyla", "cobyqa"),
     *("trust-constr", "dogleg", "trust-exact", "trust-krylov"),
 )
