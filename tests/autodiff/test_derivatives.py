@@ -36,6 +36,7 @@ def accumulated(x):
         lambda x: abs(x * 1j).sum(),
         lambda x: np.linalg.eigh(np.eye(2) * x[0])[1][0, 0],
         lambda x: np.linalg.lstsq(np.ones((3, 1)) * x, np.ones(3))[0].sum(),
+        lambda x: np.atleast_1d(x, x)[1].sum(),
         assigned,
         accumulated,
     ],
@@ -233,3 +234,8 @@ def test_a_kink_that_hides_nothing():
     gaps = hessian_vector_product(lambda x: (abs(x[:, None] - x) ** 2).sum())
     assert gaps([1, 3], [1, 0]).tolist() == [4, -4]
     assert hessian_vector_product(lambda x: abs(x).sum() + x @ x)([0, 0], [1, 0]).tolist() == [2, 0]
+
+
+def test_a_series_on_either_side():
+    y = pytest.importorskip("pandas").Series([3.0, 5.0], index=[7, 2])
+    assert grad(lambda x: ((y - x) * (x + y)).sum())([1, 2]).tolist() == [-2, -4]

@@ -83,7 +83,8 @@ class Node:
     """Under a derivative of a derivative, `value` is itself a node, of an older tape."""
 
     __slots__ = ("parents", "tape", "value")
-    __array_priority__ = 5000  # above pandas's, whose operators would convert a node
+    # Above pandas's, whose operators would convert a node.
+    __array_priority__ = __pandas_priority__ = 5000
 
     def __init__(
         self, value: Any, tape: "Tape", parents: list[tuple["Node", Callable[[Any], Any]]]

@@ -35,6 +35,8 @@ def broadcast_to(array: Any, shape: Any) -> Any:
 
 
 def _reshaped(function: Any, x: Any, *args: Any, **options: Any) -> Any:
+    if type(x) is not Node or any(type(v) is Node for v in args):
+        raise NotDifferentiableError(f"{function.__name__} has a rule for its first argument only.")
     orders = {v.upper() for v in (*args, *options.values()) if isinstance(v, str)}
     if orders & {"A", "K"}:
         raise NotDifferentiableError(f"{function.__name__} needs the order 'C' or 'F'.")
