@@ -3,18 +3,53 @@
 #include "optimize/quasi_newton.hpp"
 
 namespace gramian::bindings {
+
+// An argument like Doubles. An iteration passes some twenty of them, and the caster of an array_t
+// begins by making an empty array, which costs more than the arithmetic of a small problem.
+class Entries {
+ public:
+  Entries() = default;
+  explicit Entries(py::handle given) : array_(py::reinterpret_borrow<py::object>(given)) {
+    if (!Doubles::check_(given)) array_ = Doubles(array_);
+    const auto array = py::reinterpret_borrow<Doubles>(array_);
+    values_ = Values(array.data(), array.size());
+  }
+  const double* data() const { return values_.data(); }
+  Index size() const { return std::ssize(values_); }
+
+ private:
+  py::object array_;
+  Values values_;
+};
+
+}  // namespace gramian::bindings
+
+template <>
+struct pybind11::detail::type_caster<gramian::bindings::Entries> {
+  PYBIND11_TYPE_CASTER(gramian::bindings::Entries, const_name("numpy.ndarray"));
+
+  bool load(handle source, bool) {
+    value = gramian::bindings::Entries(source);
+    return true;
+  }
+};
+
+namespace gramian::bindings {
 namespace {
 
-using Writable = py::array_t<double, py::array::c_style>;
+Doubles writable(py::handle array) {
+  require(Doubles::check_(array), "An array to be updated must be float64, in C order.");
+  return py::reinterpret_borrow<Doubles>(array);
+}
 
-Values values(const Doubles& a) { return {a.data(), std::size_t(a.size())}; }
+Values values(const Entries& a) { return {a.data(), std::size_t(a.size())}; }
 
-const double* sized(const Doubles& a, Index size) {
+const double* sized(const Entries& a, Index size) {
   require(a.size() == size, "A vector must have an entry for each variable.");
   return a.data();
 }
 
-Bounds box(const Doubles& lower, const Doubles& upper, Index size) {
+Bounds box(const Entries& lower, const Entries& upper, Index size) {
   return {sized(lower, size), sized(upper, size)};
 }
 
@@ -26,7 +61,7 @@ Doubles filled(Index size, double entries, FunctionRef<void(double*)> write) {
   return result;
 }
 
-Doubles matrix_times(const py::array_t<double>& a, const Doubles& v) {
+Doubles matrix_times(const py::array_t<double>& a, const Entries& v) {
   require(a.ndim() == 2, "A matrix must have two axes.");
   const Index rows = a.shape(0), cols = a.shape(1);
   const bool is_transposed = a.flags() & py::array::f_style;
@@ -44,15 +79,16 @@ void require_square(const py::array& a, Index size) {
           "A matrix must have a row and a column for each variable.");
 }
 
-void update(Writable inverse, const Doubles& step, const Doubles& change, double weight) {
+void update(py::handle array, const Entries& step, const Entries& change, double weight) {
   const Index n = step.size();
+  Doubles inverse = writable(array);
   require_square(inverse, n);
   const Matrix<double> h = as_rows(inverse.mutable_data(), n, n);
   const double *s = step.data(), *y = sized(change, n);
   run_released(double(h.size()), [&] { update_inverse(h, s, y, weight); });
 }
 
-py::tuple newton(const Doubles& hessian, const Doubles& gradient, double shift) {
+py::tuple newton(const Doubles& hessian, const Entries& gradient, double shift) {
   const Index n = gradient.size();
   require_square(hessian, n);
   const Doubles step = filled(n, double(hessian.size()), [&](double* to) {
@@ -61,10 +97,10 @@ py::tuple newton(const Doubles& hessian, const Doubles& gradient, double shift) 
   return py::make_tuple(step, shift);
 }
 
-py::tuple truncated(py::handle product, const Doubles& gradient, double radius, double accuracy) {
+py::tuple truncated(py::handle product, const Entries& gradient, double radius, double accuracy) {
   const Index n = gradient.size();
   const auto hessian = [&](const double* v, double* to) {
-    const Doubles result(product(to_array(Values(v, n))));
+    const Entries result(product(to_array(Values(v, n))));
     std::copy_n(sized(result, n), n, to);
   };
   Doubles step(n);
@@ -74,30 +110,31 @@ py::tuple truncated(py::handle product, const Doubles& gradient, double radius, 
 }
 
 void bind_vectors(py::module_& module) {
-  module.def("inner", [](const Doubles& a, const Doubles& b) {
+  module.def("inner", [](const Entries& a, const Entries& b) {
     return inner_product(values(a), sized(b, a.size()));
   });
-  module.def("two_norm", [](const Doubles& a) { return euclidean_length(values(a)); });
-  module.def("largest", [](const Doubles& a) { return largest_entry(values(a)); });
-  module.def("along", [](const Doubles& x, const Doubles& direction, double step) {
+  module.def("two_norm", [](const Entries& a) { return euclidean_length(values(a)); });
+  module.def("largest", [](const Entries& a) { return largest_entry(values(a)); });
+  module.def("along", [](const Entries& x, const Entries& direction, double step) {
     return filled(x.size(), 0,
                   [&](double* to) { move_along(values(x), sized(direction, x.size()), step, to); });
   });
-  module.def("along_within", [](const Doubles& x, const Doubles& direction, double step,
-                                const Doubles& lower, const Doubles& upper) {
+  module.def("along_within", [](const Entries& x, const Entries& direction, double step,
+                                const Entries& lower, const Entries& upper) {
     const Index n = x.size();
     return filled(n, 0, [&](double* to) {
       move_along(values(x), sized(direction, n), step, box(lower, upper, n), to);
     });
   });
-  module.def("free_gradient", [](const Doubles& x, const Doubles& gradient, const Doubles& lower,
-                                 const Doubles& upper) {
+  module.def("free_gradient", [](const Entries& x, const Entries& gradient, const Entries& lower,
+                                 const Entries& upper) {
     const Index n = x.size();
     return filled(n, 0, [&](double* to) {
       free_gradient(values(x), sized(gradient, n), box(lower, upper, n), to);
     });
   });
-  module.def("survey", [](const Doubles& gradient, Writable peaks) {
+  module.def("survey", [](const Entries& gradient, py::handle array) {
+    Doubles peaks = writable(array);
     const Values g(sized(gradient, peaks.size()), peaks.size());
     return py::make_tuple(largest_entry(g), raise_peaks(g, peaks.mutable_data()));
   });
@@ -111,20 +148,20 @@ void bind_quasi_newton(py::module_& module) {
       }))
       .def("reset", &QuasiNewton::reset)
       .def("learn",
-           [](QuasiNewton& self, const Doubles& x0, const Doubles& x1, const Doubles& gradient0,
-              const Doubles& gradient1) {
+           [](QuasiNewton& self, const Entries& x0, const Entries& x1, const Entries& gradient0,
+              const Entries& gradient1) {
              const Index n = self.size();
              return self.learn(sized(x0, n), sized(x1, n), sized(gradient0, n),
                                sized(gradient1, n));
            })
       .def("direction",
-           [](const QuasiNewton& self, const Doubles& gradient) {
+           [](const QuasiNewton& self, const Entries& gradient) {
              const Index n = self.size();
              return filled(n, 0, [&](double* to) { self.direction(sized(gradient, n), to); });
            })
       .def("direction_within",
-           [](const QuasiNewton& self, const Doubles& x, const Doubles& gradient,
-              const Doubles& lower, const Doubles& upper) {
+           [](const QuasiNewton& self, const Entries& x, const Entries& gradient,
+              const Entries& lower, const Entries& upper) {
              require(self.is_bounded(), "This memory was not made for bounds.");
              const Index n = self.size();
              double longest = 0;

@@ -83,7 +83,7 @@ class _LazyInverse(LbfgsInvHessProduct):
     """SciPy's operator, whose pairs are copied only if it is used."""
 
     def __init__(self, memory: Any, size: int) -> None:
-        LinearOperator.__init__(self, np.dtype(np.float64), (size, size))
+        LinearOperator.__init__(self, np.dtype(np.float64), (size, size))  # type: ignore[call-arg]
         self._memory = memory
 
     def __getattr__(self, name: str) -> Any:
