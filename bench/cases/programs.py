@@ -16,6 +16,7 @@ from bench.inputs import Array, Inputs, Shape, Shapes
 from bench.residuals import THRESHOLD
 
 _TOLERANCE = 1e-8
+_CLARABEL_UP_TO = 400  # by then it takes three times as long as OSQP
 
 
 def _osqp(p: Any, q: Array, rows: Any, lower: Array, upper: Array) -> Any:
@@ -48,12 +49,14 @@ def quadratic(inputs: Inputs, n: int, rows: str) -> Problem:
         "osqp": partial(_osqp, upper, q, *ranges),
         "clarabel": partial(_clarabel, upper, q, *cones),
     }
+    if n > _CLARABEL_UP_TO:
+        del calls["clarabel"]
 
     def objective(result: Any) -> float:
         x = np.asarray(result.x)
         return float(x @ curvature @ x / 2 + q @ x)
 
-    aim = objective(calls["clarabel"]())
+    aim = objective(calls.get("clarabel", calls["osqp"])())
 
     def residual(result: Any) -> float:
         violation = np.r_[np.abs(a @ result.x - b), g @ result.x - h, np.abs(result.x) - 1].max()
@@ -108,7 +111,7 @@ def _listed(names: str, *shapes: tuple[Any, ...]) -> Shapes:
     return lambda _: [dict(zip(names.split(), shape, strict=True)) for shape in shapes]
 
 
-_LINEAR = (5, 9, 1), (60, 90, 1), (140, 200, 0.03), (250, 400, 0.06), (200, 300, 1), (1500, 30, 1)
+_LINEAR = (5, 9, 1), (60, 90, 1), (110, 140, 0.03), (250, 400, 0.06), (200, 300, 1), (1500, 30, 1)
 _SIZES = (6, 4), (50, 20), (130, 300), (300, 200), (3000, 60), (1100, 700)
 _NONNEGATIVE = [(*size, kind) for size in _SIZES for kind in ("normal", "positive", "blur")]
 

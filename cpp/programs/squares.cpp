@@ -13,7 +13,7 @@
 namespace gramian::programs {
 namespace {
 
-constexpr Index kLeastForBlocks = 16;
+constexpr Index kLeastForBlocks = 24;
 constexpr Index kColumnsPerEarlyStep = 40;  // these steps then cost about half of what AᵀA does
 constexpr double kLeastPivot = 1e-3;
 
@@ -124,7 +124,7 @@ class BlockPivoting {
 void solve_scaled(const BoundedSquares& problem, Index most_iterations, double* x,
                   BoundedFit& fit) {
   const Index n = problem.columns.rows, m = problem.columns.cols;
-  if (4 * m < 3 * n || (n < kLeastForBlocks && m < 500))
+  if (4 * m < 3 * n || (n < kLeastForBlocks && m * n < 1500))
     return solve_by_active_set(problem, most_iterations, x, fit);
   if (n >= 3 * kColumnsPerEarlyStep)
     solve_by_active_set(problem, std::min(most_iterations, n / kColumnsPerEarlyStep), x, fit);
