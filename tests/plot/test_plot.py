@@ -9,6 +9,7 @@ import pandas
 import polars
 import pytest
 from scipy.optimize import rosen, rosen_der
+from sklearn.cluster import KMeans
 
 from gramian import plot
 from gramian.decomposition import PCA
@@ -53,6 +54,19 @@ def test_runs_in_a_list_are_named_by_method(runs):
     assert legend(plot.convergence([first, second, first])) == ["bfgs 1", "cg", "bfgs 3"]
 
 
+def test_a_second_plot_adds_to_the_legend(runs):
+    ax = plot.convergence(runs)
+    assert legend(plot.convergence(iter(runs.values()), ax=ax)) == [*AWKWARD, "bfgs", "cg"]
+
+
+def test_an_infeasible_start_is_not_the_optimum():
+    line = {"type": "eq", "fun": lambda x: x.sum() - 2}
+    gaps = (
+        plot.convergence(minimize(lambda x: x @ x, [0, 0], constraints=line)).lines[0].get_ydata()
+    )
+    assert (gaps[0], gaps[-1]) == pytest.approx((2, 0), abs=1e-5)
+
+
 @pytest.mark.parametrize("draw", [plot.step_sizes, plot.evaluations])
 def test_histograms_hold_every_iteration(runs, draw):
     assert [sum(bars.datavalues) for bars in draw(runs).containers] == pytest.approx([1, 1])
@@ -73,6 +87,19 @@ def test_path(runs):
     assert ax.collections
     with pytest.raises(ValueError, match="two variables"):
         plot.path(rosen, minimize(rosen, np.zeros(3)))
+
+
+def test_path_of_a_run_that_diverges():
+    run = minimize(lambda x: x @ x, [1.0, 2.0], jac="auto", method="gradient", step=10.0)
+    assert plot.path(lambda x: np.array([x @ x]), run, size=9).collections
+
+
+def test_decision_boundary_keeps_float32():
+    points = X[:, :2].astype(np.float32)
+    model = KMeans(2, n_init=1, random_state=0).fit(points)
+    assert legend(plot.decision_boundary(model, points, size=9)) == ["0", "1"]
+    with pytest.raises(ValueError, match="size must"):
+        plot.decision_boundary(model, points, size=0)
 
 
 @pytest.mark.parametrize("frame", [pandas.DataFrame, polars.DataFrame])
@@ -97,6 +124,8 @@ def test_spectrum_of_a_matrix_a_model_and_values():
     expected = np.linalg.svdvals(X - X.mean(axis=0))
     for given in (X - X.mean(axis=0), PCA().fit(X), expected[::-1]):
         np.testing.assert_allclose(plot.spectrum(given).lines[0].get_ydata(), expected)
+    with pytest.raises(ValueError, match="Is it fitted"):
+        plot.spectrum(PCA())
 
 
 def test_without_matplotlib_the_error_names_the_extra():

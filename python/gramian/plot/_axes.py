@@ -21,7 +21,10 @@ def labelled(ax: Axes | None, x: object, y: object) -> Axes:
 
 
 def add_legend(ax: Axes, handles: Sequence[Any], names: Iterable[object]) -> None:
-    """Names are set afterwards, since a legend would drop one that starts with an underscore."""
+    """Add to the legend. Names are set last, or one that starts with "_" would be dropped."""
+    if earlier := ax.get_legend():
+        handles = [*earlier.legend_handles, *handles]
+        names = [*(text.get_text() for text in earlier.get_texts()), *names]
     texts = ax.legend(handles, ["name"] * len(handles), fontsize="small").get_texts()
     for text, name in zip(texts, names, strict=True):
         text.set(text=str(name), **_LITERAL)
@@ -29,6 +32,8 @@ def add_legend(ax: Axes, handles: Sequence[Any], names: Iterable[object]) -> Non
 
 def grid_around(points: Array, size: int) -> tuple[Array, Array]:
     """Return the coordinates of a grid that covers points of the plane, with a margin."""
+    if size < 2:
+        raise ValueError(f"size must be at least 2, not {size}.")
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, (high - low) / 8, np.maximum(abs(low) / 8, 1))
     across, up = np.meshgrid(*np.linspace(low - margin, high + margin, size).T)

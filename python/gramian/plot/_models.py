@@ -24,12 +24,12 @@ def decision_boundary(
 
     Points take the colour of `y`, or of their prediction. The grid is `size` wide.
     """
-    points = check_array(X, dtype=np.float64, input_name="X")
+    points = check_array(X, dtype=[np.float64, np.float32], input_name="X")
     if points.shape[1] != 2:
         raise ValueError(f"A decision boundary needs 2 features, but X has {points.shape[1]}.")
-    across, up = grid_around(points, size)
+    across, up = grid_around(points.astype(np.float64), size)
     names = list(getattr(X, "columns", ["feature 0", "feature 1"]))
-    grid: Any = np.column_stack([across.ravel(), up.ravel()])
+    grid: Any = np.column_stack([across.ravel(), up.ravel()]).astype(points.dtype)
     if hasattr(X, "columns"):  # The model may know its columns by name.
         grid = type(X)(dict(zip(names, grid.T, strict=True)))
     labels = column_or_1d(model.predict(X) if y is None else y)
@@ -96,6 +96,10 @@ def spectrum(values: Any, *, ax: Axes | None = None) -> Axes:
     for attribute in ("singular_values_", "eigenvalues_"):
         if hasattr(values, attribute):
             values, name = getattr(values, attribute), attribute[:-2].replace("_", " ")
+    if hasattr(values, "fit"):
+        raise ValueError(
+            f"This {type(values).__name__} has no singular_values_ or eigenvalues_. Is it fitted?"
+        )
     values = check_array(values, dtype=np.float64, ensure_2d=False, input_name="values")
     if values.ndim == 2:
         values, name = svdvals(values), "singular value"

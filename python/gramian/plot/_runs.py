@@ -1,6 +1,6 @@
 """Plots of what `gramian.optimize` records."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,29 +12,42 @@ from gramian.optimize import History
 from gramian.plot._axes import add_legend, grid_around, labelled
 
 _AXES = {"iteration": "iteration", "time": "seconds", "evaluations": "evaluations"}
+_LARGEST = 1e150  # Axes and contours overflow well before floats do.
 
 
-def _histories(runs: Any) -> dict[object, History]:
+def _history_of(run: Any) -> Any:
+    return getattr(run, "history", run)
+
+
+def _named(runs: Any) -> Mapping[object, Any]:
     """A result is itself a mapping, so it is told from a mapping of results by its history."""
-
-    def history_of(run: Any) -> Any:
-        return getattr(run, "history", run)
-
-    if isinstance(history_of(runs), History):
+    if isinstance(_history_of(runs), History) or not isinstance(runs, Iterable):
         runs = [runs]
     if not isinstance(runs, Mapping):
+        runs = list(runs)
         names = [getattr(run, "method", "run") for run in runs]
         named = enumerate(zip(names, runs, strict=True), 1)
         runs = {(f"{name} {i}" if names.count(name) > 1 else name): run for i, (name, run) in named}
-    found = {name: history_of(run) for name, run in runs.items()}
-    if not found or not all(isinstance(history, History) for history in found.values()):
+    if not runs or not all(isinstance(_history_of(run), History) for run in runs.values()):
         raise TypeError("runs must be a result of gramian.optimize, or a list or dict of them.")
-    return found
+    return dict(runs)
+
+
+def _histories(runs: Any) -> dict[object, History]:
+    return {name: _history_of(run) for name, run in _named(runs).items()}
 
 
 def _finite(values: list[Array]) -> Array:
     joined = np.concatenate(values)
     return np.asarray(joined[np.isfinite(joined)])
+
+
+def _least_value(runs: Iterable[Any]) -> float:
+    """An iterate that breaks a constraint can lie below the optimum, so answers count first."""
+    answers = [run.history.objective[-1:] for run in runs if getattr(run, "success", False)]
+    return float(
+        _finite(answers or [_history_of(run).objective for run in runs]).min(initial=np.inf)
+    )
 
 
 def convergence(
@@ -45,7 +58,7 @@ def convergence(
     optimum: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot how far each run's objective is above the optimum, on a logarithmic scale.
+    """Plot how far each run's objective is from the optimum, on a logarithmic scale.
 
     Parameters
     ----------
@@ -55,19 +68,19 @@ def convergence(
     gradient : bool
         Plot the gradient's norm instead.
     optimum : float, optional
-        By default, the least value of any run. Values that reach it are drawn at rounding level.
+        By default, the least answer of a run that succeeded, or else the least value of any.
+        Values that reach it are drawn at rounding level.
     """
     if by not in _AXES:
         raise ValueError(f"by must be one of {', '.join(map(repr, _AXES))}, not {by!r}.")
-    histories = _histories(runs)
-    least = _finite([h.objective for h in histories.values()]).min(initial=np.inf)
-    optimum = least if optimum is None else optimum
-    ax = labelled(ax, _AXES[by], "gradient norm" if gradient else "objective − optimum")
+    histories = _histories(runs := _named(runs))
+    optimum = _least_value(runs.values()) if optimum is None else optimum
+    ax = labelled(ax, _AXES[by], "gradient norm" if gradient else "|objective − optimum|")
     lines = []
     for history in histories.values():
         with np.errstate(invalid="ignore"):
-            gaps = history.gradient_norm if gradient else history.objective - optimum
-        gaps = np.where(np.abs(gaps) < 1e300, gaps, np.nan)  # Axes overflow near the largest float.
+            gaps = history.gradient_norm if gradient else abs(history.objective - optimum)
+        gaps = np.where(gaps < _LARGEST, gaps, np.nan)
         noise = 0 if gradient else np.finfo(float).eps * abs(optimum)
         floor = noise or gaps[gaps > 0].min(initial=1) / 10
         along = np.arange(len(history)) if by == "iteration" else getattr(history, by)
@@ -116,12 +129,13 @@ def path(fun: Callable[[Array], Any], runs: Any, *, size: int = 80, ax: Axes | N
     for name, history in _histories(runs).items():
         if history.x is None or history.x.shape[1] != 2:
             raise ValueError(f"A path needs the iterates of two variables, and {name!r} has not.")
-        trails[name] = history.x[np.isfinite(history.x).all(axis=1)]
+        trails[name] = history.x[(np.abs(history.x) < _LARGEST).all(axis=1)]
     across, up = grid_around(np.concatenate(list(trails.values())), size)
 
     def height(point: Array) -> float:
         found = fun(point)
-        return float(found[0] if isinstance(found, tuple) else found)  # with its gradient
+        value = found[0] if isinstance(found, tuple) else found  # with its gradient
+        return float(np.asarray(value).item())
 
     with np.errstate(all="ignore"):
         heights = np.ma.masked_invalid(np.apply_along_axis(height, 2, np.dstack([across, up])))
