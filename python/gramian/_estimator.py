@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 _Fit = TypeVar("_Fit", bound=Callable[..., Any])
 
 _PLAIN = frozenset({type(None), bool, int, float, str, np.float64, np.int64})
+_PLAIN_OR_TUPLE = _PLAIN | {tuple}
 _accepted: set[tuple[Any, ...]] = set()
 
 
@@ -20,9 +21,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """scikit-learn's checks take longer than a small fit, so values that passed are kept."""
         values = tuple(map(vars(self).__getitem__, self._parameter_constraints))
         kinds = tuple(map(type, values))
-        if not _PLAIN.issuperset(kinds):
+        inner: tuple[type, ...] = ()
+        if tuple in kinds:  # (1,) equals (1.0,), so the kinds of the entries count too.
+            inner = tuple(
+                type(entry) for value in values if type(value) is tuple for entry in value
+            )
+        if not (_PLAIN_OR_TUPLE.issuperset(kinds) and _PLAIN.issuperset(inner)):
             self._validate_params()
-        elif (key := (type(self), values, kinds)) not in _accepted:
+        elif (key := (type(self), values, kinds, inner)) not in _accepted:
             self._validate_params()
             if len(_accepted) > 10_000:
                 _accepted.clear()
