@@ -46,12 +46,14 @@ py::array network_outputs(py::handle x, const py::list& coefs, const py::list& i
 }
 
 // Of these rows and those that gave the `earlier` result, unless that is None.
-py::tuple column_moments(py::handle x_object, py::handle weights, const py::object& earlier) {
+py::tuple running_moments(py::handle x_object, py::handle weights, const py::object& earlier,
+                          double band, double most_fall) {
   const SampleArrays x(x_object, weights);
   ColumnSummary columns;
   run_released(double(x.entries()), [&] {
     columns = ColumnSummary(x);
     columns.presence = network::nonzero_shares(x);
+    if (most_fall > 1) network::narrow_to_bulk(x, band, most_fall, columns);
   });
   if (!earlier.is_none()) {
     const py::tuple parts(earlier);
@@ -150,7 +152,7 @@ class NetworkTrainer {
 }  // namespace
 
 void bind_network(py::module_& module) {
-  module.def("network_outputs", network_outputs).def("column_moments", column_moments);
+  module.def("network_outputs", network_outputs).def("running_moments", running_moments);
   py::class_<NetworkTrainer>(module, "NetworkTrainer", py::module_local())
       .def(py::init<py::handle, py::handle, Doubles, Doubles, Doubles, Doubles, const Indices&, int,
                     int, double, bool, Index>())

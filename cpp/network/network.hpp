@@ -32,6 +32,10 @@ void predict(const Architecture& net, const Samples& x, std::span<const T* const
 // The share of the weight on the rows where each column is not zero.
 Vector nonzero_shares(const Samples& x);
 
+// Where a few wild entries make up the deviation of a mostly full column, puts in the moments of
+// the others, but divides no deviation by more than `most_fall`. Skips those within `band` of 1.
+void narrow_to_bulk(const Samples& x, double band, double most_fall, ColumnSummary& summary);
+
 // The network sees column j as (x - centres[j]) factors[j].
 struct TrainingSet {
   Samples x;  // if dense, in contiguous rows of the network's type

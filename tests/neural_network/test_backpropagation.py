@@ -52,7 +52,7 @@ def test_gradient_equals_finite_differences(rng, hidden, output, sizes):
         return (weights @ LOSSES[output](z, y) + penalty) / weights.sum()
 
     point = np.concatenate([rng.normal(size=(m + 1) * k) / m**0.5 / 2 for m, k in pairwise(sizes)])
-    data = TrainingSet(X, Targets(y, 3, output), weights, False, (None, None))
+    data = TrainingSet(X, Targets(y, 3, output), weights, False, "adam", (None, None))
     trainer = data.trainer(sizes, hidden, alpha, n)
     trainer.set(PARAMETERS, point)
     assert_allclose(trainer.differentiate(np.arange(n)), cost(point), rtol=1e-12)

@@ -80,6 +80,41 @@ def test_rounding_noise_is_no_signal(curved, rng):
     assert np.abs(regressor().fit(X, y).coefs_[0]).max() < 10
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_wild_entry_does_not_flatten_its_column(curved, form):
+    X, y = curved
+    wild = X.copy()
+    wild[5, 0], wild[6:9, 0] = 999, 0
+    assert regressor().fit(form(wild), y).score(X, y) > 0.9
+    wild[5, 0] = 1e6
+    model = MLPClassifier(30, learning_rate_init=0.01, random_state=0).fit(form(wild), y > 0)
+    assert model.score(X, y > 0) > 0.9
+
+
+def test_a_wild_entry_does_not_erase_what_a_stream_taught(curved):
+    X, y = curved[0], curved[1] > 0
+    model = MLPClassifier(30, learning_rate_init=0.01, max_iter=60, random_state=0).fit(X, y)
+    model.partial_fit(np.r_[X[:49], [[1e6, 0, 0]]], y[:50])
+    assert model.score(X, y) > 0.9
+
+
+def test_a_wild_target_is_no_divergence(curved):
+    X, y = curved
+    model = regressor(max_iter=1, shuffle=False).fit(X, y, np.full(400, 1e6))
+    model.partial_fit(X, np.r_[y[:-1], 1e4])
+    assert model.loss_ == pytest.approx(1e8 / 2 / 400, rel=0.01)
+
+
+def test_a_flag_keeps_its_unit_beside_an_amount(curved, rng):
+    flag, amount = rng.random(400) < 0.1, (rng.random(400) < 0.3) * rng.uniform(20, 40, 400)
+    X, y = np.c_[flag, amount, curved[0]], 3 * flag + curved[0][:, 0]
+    assert regressor(max_iter=30).fit(X, y).score(X, y) > 0.95
+
+
+def test_a_constant_target(curved):
+    assert_allclose(regressor().fit(curved[0], np.full(400, 1e6)).predict(curved[0]), 1e6, 1e-3)
+
+
 def test_raw_housing(data_dir):
     with np.load(data_dir / "tabular" / "california_housing.npz") as file:
         X, y = file["X"], file["y"]
@@ -132,6 +167,14 @@ def test_a_stream_that_starts_with_one_row(curved):
     assert model.score(X, y) > 0.95
 
 
+def test_a_stream_of_single_rows(curved):
+    X, y = curved[0] + 1.7e9, curved[1] + 1.7e9
+    model = MLPRegressor(learning_rate_init=0.003, random_state=0)
+    for i in range(400):
+        model.partial_fit(X[i : i + 1], y[i : i + 1])
+    assert model.score(X, y) > 0.85
+
+
 def test_new_units_keep_the_function(curved):
     X, y = curved[0] * 100, curved[1] * 100
     model = regressor().fit(X, y)
@@ -149,6 +192,40 @@ def test_warm_start_takes_the_users_weights(curved):
     assert_allclose(model.predict(X), before, atol=1e-6)
     with pytest.raises(ValueError, match="cannot go on"):
         model.set_params(hidden_layer_sizes=5).fit(X, y)
+
+
+def test_warm_start_trains_on_new_data(curved):
+    X, y = curved
+    model = regressor(warm_start=True, tol=1e-3, max_iter=500).fit(X, y)
+    assert model.fit(X, -y).score(X, -y) > 0.95
+
+
+def test_assigned_weights_are_checked(curved):
+    model = regressor(max_iter=1).fit(*curved)
+    model.coefs_ = [coef.tolist() for coef in model.coefs_]
+    model.partial_fit(*curved).coefs_[0][0, 0] = np.nan
+    with pytest.raises(ValueError, match="coefs_ or intercepts_ contain NaN"):
+        model.partial_fit(*curved)
+    model.intercepts_[0] = np.zeros(2)
+    with pytest.raises(ValueError, match="intercepts_ must be"):
+        model.partial_fit(*curved)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_log_probabilities_do_not_underflow(curved, classes):
+    X = curved[0]
+    model = MLPClassifier(max_iter=2, random_state=0).fit(X, np.arange(400) % classes)
+    assert_allclose(model.predict_log_proba(X), np.log(model.predict_proba(X)))
+    assert -np.inf < model.predict_log_proba(X * 1e6).min() < -1e3
+
+
+def test_tuples_of_parameters_are_checked_once(curved, monkeypatch):
+    model = regressor(hidden_layer_sizes=(3, 2)).partial_fit(*curved)
+    monkeypatch.setattr(MLPRegressor, "_validate_params", lambda _: 1 / 0)
+    model.partial_fit(*curved)
+    for unseen in [(3.0, 2), ([3], [2])]:
+        with pytest.raises(ZeroDivisionError):
+            model.set_params(hidden_layer_sizes=unseen).partial_fit(*curved)
 
 
 def test_partial_fit_knows_its_classes(curved):
@@ -184,6 +261,8 @@ def test_bad_input_is_named(curved):
     model = regressor(max_iter=1).fit(X, y)
     with pytest.raises(ValueError, match="hidden_layer_sizes"):
         regressor(hidden_layer_sizes=(3, 0)).fit(X, y)
+    with pytest.raises(ValueError, match="zeros and ones"):
+        MLPClassifier().fit(X, 1 + (X > 0))
     with pytest.raises(ValueError, match="negative"):
         regressor(loss="poisson").fit(X, y)
     with pytest.raises(ValueError, match="NaN or infinity"):

@@ -33,6 +33,7 @@ _NONNEGATIVE = Interval(Real, 0, None, closed="left")
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _SHARE = Interval(Real, 0, 1, closed="left")
 _AUTO_BATCH = 200
+_FEW_ROWS = 16
 
 
 def is_stochastic(model: Any) -> bool:
@@ -89,8 +90,10 @@ class Perceptrons(Estimator):
         sizes = [shape_of(x)[1], *self._hidden_sizes(), targets.outputs]
         if resumes:
             self._check_layers(sizes, targets.activation)
+            self.coefs_ = [np.asarray(coef) for coef in self.coefs_]
         single = self.coefs_[0].dtype == np.float32 if resumes else is_single(X, x)
-        data = TrainingSet(x, targets, sample_weight, single, state.get("moments", (None, None)))
+        earlier = state.get("moments", (None, None))
+        data = TrainingSet(x, targets, sample_weight, single, self.solver, earlier)
         self.n_layers_, self.n_outputs_, self.out_activation_ = len(sizes), sizes[-1], data.output
 
         random = check_random_state(self.random_state)
@@ -152,8 +155,16 @@ class Perceptrons(Estimator):
             old = Units(*state["units"])
             coefs, intercepts = old.to_user(state["parameters"], sizes, self.coefs_[0].dtype.type)
             if all(map(np.array_equal, coefs + intercepts, [*self.coefs_, *self.intercepts_])):
+                # Units from a row or two are guesses, and the weights still little but those drawn.
+                if state.get("samples", np.inf) < _FEW_ROWS:
+                    return np.asarray(state["parameters"])
                 return units.from_units(old, state["parameters"], sizes)
-        return units.from_user(self.coefs_, self.intercepts_)
+        if [np.shape(part) for part in self.intercepts_] != [(size,) for size in sizes[1:]]:
+            raise ValueError(f"intercepts_ must be vectors of the lengths {sizes[1:]}.")
+        parameters = units.from_user(self.coefs_, self.intercepts_)
+        if not np.isfinite(parameters).all():
+            raise ValueError("coefs_ or intercepts_ contain NaN or infinity.")
+        return parameters
 
     def _descend(
         self,
@@ -173,11 +184,10 @@ class Perceptrons(Estimator):
             warn("batch_size is larger than the sample size, and is clipped.", UserWarning)
         batch_size = min(_AUTO_BATCH if self.batch_size == "auto" else self.batch_size, len(rows))
         trainer = data.trainer(sizes, self.activation, self.alpha, batch_size)
-        trainer.set(PARAMETERS, start)
 
         course = Course(samples=state.get("samples", 0))
-        # Costs compare only in the same units, and scores only on the same rows.
-        if not validate and "best" in state and np.array_equal(state["units"][3], data.units[3]):
+        # Costs compare only in the same units. A new fit may have new data, and so starts afresh.
+        if incremental and "best" in state and np.array_equal(state["units"][3], data.units[3]):
             course.best, course.idle_epochs = state["best"]
         parts = [FIRST_MOMENTS, SECOND_MOMENTS] if self.solver == "adam" else [FIRST_MOMENTS]
         if incremental and state.get("solver") == self.solver:
@@ -186,7 +196,9 @@ class Perceptrons(Estimator):
                 trainer.set(part, values)
 
         epochs = 1 if incremental else self.max_iter
-        outcome = descend(self, trainer, rows, batch_size, epochs, course, random, validate, show)
+        outcome = descend(
+            self, trainer, start, rows, batch_size, epochs, course, random, validate, show
+        )
         state.update(
             solver=self.solver,
             samples=course.samples,
@@ -243,17 +255,18 @@ class Perceptrons(Estimator):
             known.update(validation_scores_=None, best_validation_score_=None)
 
     def _forward(
-        self, x: Features, coefs: list[Array], intercepts: list[Array], single: bool
+        self, x: Features, coefs: list[Array], intercepts: list[Array], single: bool, last: str = ""
     ) -> Array:
-        hidden, output = ACTIVATIONS[self.activation], ACTIVATIONS[self.out_activation_]
+        hidden, output = ACTIVATIONS[self.activation], ACTIVATIONS[last or self.out_activation_]
         return kernels.network_outputs(x, coefs, intercepts, hidden, output, single)
 
-    def _outputs(self, X: Any) -> Array:
+    def _outputs(self, X: Any, last: str = "") -> Array:
+        """`last` names an activation to end with, in place of the network's own."""
         if "coefs_" not in vars(self):
             check_is_fitted(self, "coefs_")
         x = features(self, X, reset=False)
         single = is_single(X, x) and np.asarray(self.coefs_[0]).dtype.type is np.float32
-        return self._forward(x, list(self.coefs_), list(self.intercepts_), single)
+        return self._forward(x, list(self.coefs_), list(self.intercepts_), single, last)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

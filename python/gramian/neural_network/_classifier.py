@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
+from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
@@ -61,6 +62,7 @@ class MLPClassifier(ClassifierMixin, Perceptrons):  # type: ignore[misc]
         Whether that momentum looks a step ahead.
     early_stopping : bool, default=False
         Whether to stop by the score on held-out rows, and keep the weights that scored best.
+        L-BFGS holds out none.
     validation_fraction : float, default=0.1
         The share of the rows that is held out.
     beta_1, beta_2 : float, default=0.9, 0.999
@@ -101,6 +103,7 @@ class MLPClassifier(ClassifierMixin, Perceptrons):  # type: ignore[misc]
     """
 
     classes_: Array
+    _has_sparse_labels = False
 
     def __init__(
         self,
@@ -173,7 +176,7 @@ class MLPClassifier(ClassifierMixin, Perceptrons):  # type: ignore[misc]
 
     def _label_sets(self, y: Any, rows: int) -> Targets:
         y = y.toarray() if self._has_sparse_labels else np.asarray(y)
-        if type_of_target(y, input_name="y") != "multilabel-indicator":
+        if type_of_target(y, input_name="y") != "multilabel-indicator" or y.max() > 1:
             raise ValueError("Multioutput target data is not supported, except of zeros and ones.")
         check_consistent_length(range(rows), y)
         self.classes_ = np.arange(y.shape[1])
@@ -200,9 +203,11 @@ class MLPClassifier(ClassifierMixin, Perceptrons):  # type: ignore[misc]
         return np.concatenate([1 - chances, chances], 1) if chances.shape[1] == 1 else chances
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """Return the logarithm of `predict_proba`."""
-        logarithms: Array = np.log(self.predict_proba(X))
-        return logarithms
+        """Return the logarithm of `predict_proba`, which is finite even where that rounds to 0."""
+        scores = self._outputs(X, "identity")
+        if self.out_activation_ == "softmax":
+            return np.asarray(log_softmax(scores, axis=1))
+        return np.asarray(log_expit(np.c_[-scores, scores] if scores.shape[1] == 1 else scores))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -39,6 +39,7 @@ def _step(model: Any, course: Course) -> tuple[int, float, float, float, float, 
 def descend(
     model: Any,
     trainer: Any,
+    begun: Array,
     rows: Array,
     batch_size: int,
     epochs: int,
@@ -47,16 +48,28 @@ def descend(
     validate: Callable[[Array], float] | None,
     show: Callable[[float], object] | None,
 ) -> str:
-    """Train with the settings of `model`, and return the outcome."""
+    """Train from the parameters `begun` with the settings of `model`, and return the outcome."""
+    trainer.set(PARAMETERS, begun)
     schedule = model.learning_rate if model.solver == "sgd" else "constant"
     outcome, start, cost = "out_of_iterations", 0.0, 0.0
-    kept = trainer.get(PARAMETERS) if validate else None
+    kept = begun
+
+    def has_grown(factor: float) -> bool:
+        """The first batch may have missed a wild row, so the cost of all rows has the last word."""
+        nonlocal start
+        if cost > factor * start:
+            reached = trainer.get(PARAMETERS)
+            trainer.set(PARAMETERS, begun)
+            start = max(start, trainer.differentiate(rows))
+            trainer.set(PARAMETERS, reached)
+        return cost > factor * start
+
     for _ in range(epochs):
         if model.shuffle:
             random.shuffle(rows)
         cost, loss, first = trainer.epoch(rows, batch_size, *_step(model, course))
         start = start or max(first, 1.0)
-        if not (np.isfinite(cost) and cost < _HOPELESS * start):
+        if not np.isfinite(cost) or has_grown(_HOPELESS):
             return "diverged"
         course.samples += len(rows)
         course.steps += -(-len(rows) // batch_size)
@@ -83,4 +96,4 @@ def descend(
             course.slowdown, course.idle_epochs = course.slowdown / 5, 0
     if validate:
         trainer.set(PARAMETERS, kept)
-    return "diverged" if cost > _RUINED * start else outcome
+    return "diverged" if has_grown(_RUINED) else outcome

@@ -8,13 +8,27 @@ import numpy as np
 from gramian._arrays import Array
 from gramian._data import Features, sample_weights, shape_of, take_rows
 from gramian._native import kernels
-from gramian.neural_network._units import Moments, Units, centres_and_units, count_units
+from gramian.neural_network._units import (
+    BAND,
+    Moments,
+    Units,
+    centres_and_units,
+    count_units,
+    target_units,
+)
 
 ACTIVATIONS = {
     name: number
     for number, name in enumerate(("identity", "logistic", "tanh", "relu", "exp", "softmax"))
 }
 _EPS, _SINGLE_EPS = 2.0**-52, 2.0**-23
+
+
+def _most_fall(output: str, solver: str) -> float:
+    """How much more a column may be magnified for the sake of its bulk, wild entries and all."""
+    if solver == "sgd" or output == "exp":  # A long step, or an exponential, would overflow.
+        return 1
+    return 32 if output == "identity" else 2**20  # A squared error feels a wild row far more.
 
 
 @dataclass
@@ -28,7 +42,13 @@ class TrainingSet:
     """The rows that have any weight. `earlier` holds the moments of X and y from earlier calls."""
 
     def __init__(
-        self, x: Features, y: Targets, sample_weight: Any, single: bool, earlier: tuple[Any, Any]
+        self,
+        x: Features,
+        y: Targets,
+        sample_weight: Any,
+        single: bool,
+        solver: str,
+        earlier: tuple[Any, Any],
     ) -> None:
         weights, values = sample_weights(sample_weight, shape_of(x)[0]), y.values
         if weights is not None and 0 < len(kept := np.flatnonzero(weights)) < len(weights):
@@ -37,7 +57,9 @@ class TrainingSet:
         self.rows = len(values)
 
         y_moments = self._measure_targets(y.outputs, earlier[1])
-        x_moments = kernels.column_moments(x, weights, earlier[0])
+        x_moments = kernels.running_moments(
+            x, weights, earlier[0], BAND, _most_fall(self.output, solver)
+        )
         self.moments = x_moments, y_moments
         centres, units = centres_and_units(x_moments, _SINGLE_EPS if single else _EPS)
         self.single = single and self._answers_fit_single()
@@ -55,12 +77,12 @@ class TrainingSet:
         self._answers, self._targets, self._loss_units = (zeros, ones), self.y, ones
         if self.output in ("softmax", "logistic"):
             return None
-        moments = kernels.column_moments(self.y, self.weights, earlier)
+        moments = kernels.running_moments(self.y, self.weights, earlier, BAND, 1)
         if self.output == "exp":
             units = self._loss_units = count_units(moments)
             self._answers, self._targets = (np.log(units), ones), self.y / units
         else:
-            centres, units = self._answers = centres_and_units((*moments[:3], ones), _EPS)
+            centres, units = self._answers = target_units(moments, _EPS)
             self._targets, self._loss_units = (self.y - centres) / units, units**2 / outputs
         return moments
 

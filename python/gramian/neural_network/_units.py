@@ -15,12 +15,14 @@ from gramian._arrays import Array
 # The total weight, and each column's mean, deviation and share of entries that are not zero.
 Moments: TypeAlias = tuple[float, Array, Array, Array]
 
-_BAND = 4.0  # Sizes within this factor of 1 are left alone.
+BAND = 4.0  # Sizes within this factor of 1 are left alone.
+_RARE = 0.02  # The share of the rows below which a column's entries count as few.
+_CONSTANT = 2.0**-10  # The deviation that a constant target is given, beside its size.
 _SURPRISE = 16.0  # Weights that were learned in units this far off say nothing about the new data.
 
 
 def _unit_for(size: Array) -> Array:
-    is_fine = (size == 0) | ((size >= 1 / _BAND) & (size <= _BAND))
+    is_fine = (size == 0) | ((size >= 1 / BAND) & (size <= BAND))
     return np.where(is_fine, 1.0, np.ldexp(1.0, np.frexp(size * 0.5**0.5)[1]))
 
 
@@ -35,9 +37,18 @@ def centres_and_units(moments: Moments, rounding: float) -> tuple[Array, Array]:
     if len(seen := size[~is_full & (size > 0)]):
         # A few entries, such as a border pixel has, are weak evidence of a unit of its own.
         typical = np.partition(seen, len(seen) // 2)[len(seen) // 2]
-        is_alike = ~is_full & (size <= typical * _BAND) & (size >= typical * share / _BAND)
+        least = typical * np.minimum(share / _RARE, 1) / BAND
+        is_alike = ~is_full & (size <= typical * BAND) & (size >= least)
         units[is_alike | (size == 0)] = _unit_for(typical)
     return np.where(spreads & ((units != 1) | (np.abs(mean) > 2)), mean, 0.0), units
+
+
+def target_units(moments: Moments, rounding: float) -> tuple[Array, Array]:
+    """Zeros mean nothing special in a target, and a constant one is left to its centre."""
+    weight, mean, deviation, _ = moments
+    is_constant = deviation <= 4 * rounding * np.abs(mean)
+    deviation = np.where(is_constant, np.abs(mean) * _CONSTANT, deviation)
+    return centres_and_units((weight, mean, deviation, np.ones(len(mean))), rounding)
 
 
 def count_units(moments: Moments) -> Array:
@@ -48,8 +59,8 @@ def split_layers(parameters: Array, sizes: Sequence[int]) -> list[Array]:
     """View each layer as its weights, with the biases for a last row."""
     layers, start = [], 0
     for inputs, outputs in pairwise(sizes):
-        layers.append(parameters[start : (start := start + (inputs + 1) * outputs)])
-        layers[-1].shape = (inputs + 1, outputs)
+        layer = parameters[start : (start := start + (inputs + 1) * outputs)]
+        layers.append(layer.reshape(inputs + 1, outputs))
     return layers
 
 

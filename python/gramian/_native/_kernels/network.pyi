@@ -8,7 +8,9 @@ _Samples: TypeAlias = Array | tuple[Array, Array, Array, int]
 # The total weight, and each column's mean, deviation and share of entries that are not zero.
 _Moments: TypeAlias = tuple[float, Array, Array, Array]
 
-def column_moments(x: _Samples, weights: Array | None, earlier: _Moments | None, /) -> _Moments: ...
+def running_moments(
+    x: _Samples, weights: Array | None, earlier: _Moments | None, band: float, most_fall: float, /
+) -> _Moments: ...
 def network_outputs(
     x: _Samples,
     coefs: list[Array],
