@@ -1,6 +1,7 @@
 """Nonlinear least squares against the faster of SciPy's methods that gets the answer."""
 
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,22 +19,29 @@ _NIST = Path(os.environ.get("GRAMIAN_DATA", ""), "nist_nonlinear")
 
 
 def _problem(fun: Any, x0: Array, aim: float | None = None, **options: Any) -> Problem:
-    methods: Any = ("trf", "dogbox") if options.keys() - {"jac"} else ("trf", "lm")
-    peers = {
-        f"scipy {method}": partial(scipy.optimize.least_squares, fun, x0, method=method, **options)
-        for method in methods
-    }
+    def solution(solver: Any, **choice: str) -> Any:
+        return solver(fun, x0, **options, **choice).x
+
+    def cost(x: Array) -> float:
+        if "loss" not in options:
+            return float(np.square(fun(x)).sum())
+        return float((np.hypot(1, fun(x) / options["f_scale"]) - 1).sum())
+
+    methods = ("trf", "dogbox") if options.keys() - {"jac"} else ("trf", "lm")
+    peers = {name: partial(solution, scipy.optimize.least_squares, method=name) for name in methods}
     with np.errstate(all="ignore"):
-        costs = {name: call().cost for name, call in peers.items()}
+        costs = {name: cost(call()) for name, call in peers.items()}
     least = aim or min(costs.values())
     calls = {name: call for name, call in peers.items() if costs[name] <= least * (1 + 1e-6)}
-    calls[OURS] = partial(least_squares, fun, x0, **options)
-    return Problem({**calls}, lambda fit: THRESHOLD * max(fit.cost / least - 1, 0) / 1e-6)
+    calls[OURS] = partial(solution, least_squares)
+    return Problem({**calls}, lambda x: THRESHOLD * abs(cost(x) / least - 1) / 1e-6)
 
 
-def nist(_: Inputs, data: Any) -> Problem:
-    residuals, known = nonlinear(_NIST / f"{data}.npz")
-    return _problem(residuals, known["start1"], float(known["rss"]) / 2)
+def nist(_: Inputs, number: int) -> Problem:
+    """The problem of that number in alphabetical order, from its harder start."""
+    path = sorted(_NIST.glob("*.npz"))[number]
+    residuals, known = nonlinear(path)
+    return replace(_problem(residuals, known["start1"], float(known["rss"])), notes=(path.stem,))
 
 
 def saturating(inputs: Inputs, m: int, n: int, **options: Any) -> Problem:
@@ -48,9 +56,9 @@ def saturating(inputs: Inputs, m: int, n: int, **options: Any) -> Problem:
     )
 
 
-def _nist_shapes(inputs: Inputs) -> list[Any]:
-    names = ("Chwirut1", "ENSO", "Gauss2", "Lanczos3", "MGH09", "Misra1a", "Rat43", "Thurber")
-    return [{"data": name} for name in names[: 2 if inputs.settings.quick else None]]
+def _nist_shapes(inputs: Inputs) -> list[Shape]:
+    numbers = (2, 5, 8, 14, 15, 18, 24, 26)
+    return [{"number": number} for number in numbers[: 2 if inputs.settings.quick else None]]
 
 
 def _shapes(inputs: Inputs) -> list[Shape]:

@@ -254,3 +254,10 @@ def test_each_kkt_residual():
         kkt_residuals(x=[-1, -1], v=[2, [0, 0]], **problem)[:4], [0, 4, 2, 0], atol=1e-8
     )
     assert worst(kkt_residuals(x=[2, 0], **problem)) == pytest.approx(2, abs=0.1)
+
+
+def test_a_start_where_the_constraints_are_degenerate(rng):
+    """At the origin these rows have parallel gradients, so vast multipliers nearly balance."""
+    for units in 10.0 ** rng.integers(-6, 7, (12, 4)):
+        result = minimize(**CASES["39"]._replace(x0=[0] * 4).arguments(units))
+        assert not result.success or result.fun == pytest.approx(-1)

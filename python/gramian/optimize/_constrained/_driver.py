@@ -157,6 +157,9 @@ class _Run:
         if status is Status.INTERRUPTED:
             return status
         if status or not self._is_optimal():
+            if status is None and largest(found[1].gradient) > 1e-2:
+                return Status.STALLED
+            # A minimum at 0 with no slope looks the same in any units, and is never reached.
             self.scaled, self.it = found
         return Status.CONVERGED
 

@@ -9,6 +9,7 @@ from gramian.optimize._constrained._scaled import Iterate, Scaled, largest, unev
 from gramian.optimize._differences import EPSILON
 
 _PROBE = 1e-3  # how far to look for a change of the gradient
+_MOST_MULTIPLIER = 1e6  # beyond, rows that nearly cancel could balance any gradient
 _MOST_AXES = 8  # along which to look for negative curvature, at a gradient each
 
 
@@ -34,7 +35,7 @@ def residual(scaled: Scaled, it: Iterate, multipliers: Array) -> Array:
 def is_stationary(scaled: Scaled, it: Iterate) -> bool:
     """With the multipliers that bind, or with none. The iterate keeps those that serve."""
     for multipliers in (binding(scaled, it), np.zeros(len(it.rows))):
-        if _is_balanced(scaled, it, multipliers):
+        if largest(multipliers) < _MOST_MULTIPLIER and _is_balanced(scaled, it, multipliers):
             it.multipliers = multipliers
             return True
     return False

@@ -42,6 +42,9 @@ def _lengths(scaled: Scaled, slopes: Array, levels: Array, sizes: Array) -> tupl
     reaches = (effects[:, None] / np.abs(slopes)).min(axis=0)
     lengths = np.where(reaches < np.inf, np.maximum(sizes, reaches / 4), sizes)
     lengths = np.minimum(np.where(lengths > 0, lengths, 1), scaled.upper - scaled.lower)
+    # At the origin, a function that is 0 there has no effect yet to compare its bends with.
+    moved = np.abs(slopes * lengths).max(axis=1, initial=0)
+    effects = np.where((effects == np.inf) & (moved > 0), moved, effects)
     # From near the objective's own minimum, the way to the constraints sets the scale.
     ways = scaled.violations(it.rows)[:, None] / np.abs(it.jacobian)
     ways, most = np.where(ways < np.inf, ways, 0).max(axis=0, initial=0), 0.0

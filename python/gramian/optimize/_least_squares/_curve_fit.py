@@ -12,7 +12,7 @@ from gramian._algebra import product, right_pairs, triangle_of
 from gramian._arrays import Array
 from gramian._trouble import warn
 from gramian.linalg import norm
-from gramian.optimize._least_squares._interface import SCIPY, least_squares, limits_of
+from gramian.optimize._least_squares._interface import NO_BOUNDS, SCIPY, least_squares, limits_of
 
 _SHARED_OPTIONS = {*inspect.signature(least_squares).parameters, "maxfev"} - {"args", "kwargs"}
 
@@ -49,7 +49,7 @@ def curve_fit(
     sigma: Any = None,
     absolute_sigma: bool = False,
     check_finite: bool | None = None,
-    bounds: Any = (-np.inf, np.inf),
+    bounds: Any = NO_BOUNDS,
     method: str | None = None,
     jac: str | Callable[..., Any] | None = None,
     *,

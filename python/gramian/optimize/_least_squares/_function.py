@@ -12,6 +12,7 @@ from gramian.autodiff import grad
 from gramian.optimize._least_squares._differences import Differences
 
 METHODS = ("2-point", "3-point", "cs", "auto")
+_PRECISIONS = {"e": 2.0**-10, "f": 2.0**-23}
 _FLOAT64 = np.dtype(np.float64)
 
 
@@ -31,12 +32,12 @@ class VectorFunction:
         if not callable(jac) and not (isinstance(jac, str) and jac in METHODS):
             raise ValueError(f"The jac of {name} must be a callable or one of {METHODS}: {jac!r}.")
         self._name, self._fun, self._jac = name, fun, jac
-        first = np.atleast_1d(fun(x0.copy()))
+        first = np.array(fun(x0.copy()), ndmin=1)
         if first.ndim != 1:
             raise ValueError(f"{name} must return at most 1-d array_like, not shape {first.shape}.")
         self._shape = first.shape
-        self.first = self._real(first).copy()
-        self.precision = float(np.finfo(first.dtype if first.dtype.char in "ef" else float).eps)
+        self.first = self._real(first)
+        self.precision = _PRECISIONS.get(first.dtype.char, 2.0**-52)
         self._differences = Differences(
             self._values, lower, upper, self.precision, jac == "3-point", diff_step
         )
@@ -56,7 +57,7 @@ class VectorFunction:
         found = self._jac(x.copy())
         if type(found) is not np.ndarray and (issparse(found) or isinstance(found, LinearOperator)):
             raise Unsupported("a sparse Jacobian")
-        matrix = np.atleast_2d(self._real(np.asarray(found)))
+        matrix = self._real(np.array(found, copy=None, ndmin=2))
         if matrix.shape != (shape := (len(f), len(x))):
             raise ValueError(
                 f"The jac of {self._name} has the wrong shape: expected {shape}, "

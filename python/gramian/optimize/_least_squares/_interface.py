@@ -12,12 +12,16 @@ from scipy.optimize import Bounds
 from gramian._algebra import product
 from gramian._arrays import Array, Unsupported
 from gramian._fallback import Peer
+from gramian._native import kernels
 from gramian.optimize._least_squares._function import VectorFunction
 from gramian.optimize._least_squares._losses import Loss
 from gramian.optimize._least_squares._marquardt import Marquardt, Status, Stopping
 from gramian.optimize._result import OptimizeResult
 
+Box = tuple[Array, Array]
+
 SCIPY = Peer(scipy.optimize, lambda *arrays: list(arrays))
+NO_BOUNDS = (-np.inf, np.inf)
 
 _MESSAGES = {
     Status.FLAT: "The residuals do not respond to any variable here, so this may be a plateau or "
@@ -43,7 +47,7 @@ def _per_variable(name: str, values: Any, n: int) -> Array:
     return np.full(n, found)
 
 
-def limits_of(bounds: Any, n: int) -> tuple[Array, Array]:
+def limits_of(bounds: Any, n: int) -> Box:
     pair = (bounds.lb, bounds.ub) if isinstance(bounds, Bounds) else bounds
     if len(pair) != 2:
         raise ValueError("`bounds` must contain 2 elements: the lower and the upper bounds.")
@@ -53,13 +57,20 @@ def limits_of(bounds: Any, n: int) -> tuple[Array, Array]:
     return lower, upper
 
 
+def _box(bounds: Any, x: Array) -> Box | None:
+    lower, upper = limits_of(bounds, len(x))
+    if not ((lower <= x) & (x <= upper)).all():
+        raise ValueError("Initial guess is outside of provided bounds")
+    return (lower, upper) if lower.max() > -np.inf or upper.min() < np.inf else None
+
+
 def _start(x0: ArrayLike) -> Array:
     if np.iscomplexobj(x0):
         raise ValueError("`x0` must be real.")
     x = np.array(x0, float, ndmin=1)
     if x.ndim > 1 or not x.size:
         raise ValueError(f"`x0` must have at most 1 dimension, and an entry, not shape {x.shape}.")
-    if not np.isfinite(x).all():
+    if not kernels.largest(x) < np.inf:
         raise ValueError("`x0` must be finite.")
     return x
 
@@ -113,20 +124,23 @@ def _run(solver: Marquardt, callback: Callable[..., Any] | None, verbose: int) -
             return status
 
 
-def _result(solver: Marquardt, loss: Loss, status: Status, lower: Array, upper: Array) -> Any:
+def _result(solver: Marquardt, loss: Loss, status: Status, box: Box | None) -> Any:
     x, jacobian, residuals = solver.x, solver.jacobian, solver.f
     if loss.is_robust:
         weights, residuals = loss.weigh(residuals, 2.0**-52)
         jacobian = jacobian * weights[:, None]
     gradient = product(jacobian.T, residuals)
-    active = np.where(x == lower, -1, np.where(x == upper, 1, solver.sides * (status > 0)))
+    active, unheld = solver.sides, gradient
+    if box is not None:
+        active = np.where(x == box[0], -1, np.where(x == box[1], 1, active * (status > 0)))
+        unheld = np.where(active * gradient < 0, 0, gradient)
     fields = {
         "x": x,
         "cost": np.float64(solver.size * solver.size / 2),
         "fun": solver.f,
         "jac": jacobian,
         "grad": gradient,
-        "optimality": np.abs(np.where(active * gradient < 0, 0, gradient)).max(),
+        "optimality": np.float64(kernels.largest(unheld)),
         "active_mask": active,
         "nfev": solver.nfev,
         "njev": solver.njev,
@@ -141,7 +155,7 @@ def least_squares(
     fun: Callable[..., Any],
     x0: ArrayLike,
     jac: str | Callable[..., Any] = "2-point",
-    bounds: Any = (-np.inf, np.inf),
+    bounds: Any = NO_BOUNDS,
     method: str = "trf",
     ftol: float | None = 1e-8,
     xtol: float | None = 1e-8,
@@ -207,10 +221,8 @@ def least_squares(
     if verbose not in (0, 1, 2):
         raise ValueError("`verbose` must be in [0, 1, 2].")
     x = _start(x0)
-    lower, upper = limits_of(bounds, len(x))
-    if not ((lower <= x) & (x <= upper)).all():
-        raise ValueError("Initial guess is outside of provided bounds")
-    box = (lower, upper) if lower.max() > -np.inf or upper.min() < np.inf else None
+    box = None if bounds is NO_BOUNDS else _box(bounds, x)
+    lower, upper = box or (x - np.inf, x + np.inf)
     rho, scale = Loss(loss, f_scale), _fixed_scale(x_scale, len(x))
     stopping = _stopping([ftol, xtol, gtol], max_nfev, len(x))
     shares = None if diff_step is None else _per_variable("`diff_step`", diff_step, len(x))
@@ -228,7 +240,7 @@ def least_squares(
             if not function.first.size:
                 raise ValueError("`fun` returned no residuals.")
             solver = Marquardt(function, rho, x, box, scale, stopping)
-            result = _result(solver, rho, _run(solver, callback, verbose), lower, upper)
+            result = _result(solver, rho, _run(solver, callback, verbose), box)
     except Unsupported as unsupported:
         reason = str(unsupported)
     else:

@@ -57,7 +57,7 @@ class Marquardt:
         self.nfev, self.njev = 1, 0
         self.sides: Array = np.zeros(len(x0), np.int64)
         self._first_size, self._extents = self.size, np.abs(x0)
-        self._margins = np.full(len(x0), _FIRST_MARGIN)
+        self._margins: Array | float = _FIRST_MARGIN
         self._damping, self._caution = 0.0, 1.0
         self._peaks: Array = np.zeros(len(x0))  # of the norms of the Jacobian's columns
         self._linearize()
@@ -66,7 +66,8 @@ class Marquardt:
         self._is_scale_fixed = x_scale is not None
         if x_scale is None:
             # A variable that hardly matters yet must not be free to fly off.
-            floors = 0.1 * self.size / np.where(self.x == 0, np.inf, np.abs(self.x))
+            floors = 0.1 * self.size / np.abs(self.x)
+            floors[self.x == 0] = 0
             self._scale = np.maximum(self._norms, np.minimum(floors, 1e8 * self._norms))
         else:
             self._scale = float((self._norms * x_scale).max()) / x_scale
@@ -210,15 +211,15 @@ class Marquardt:
     def _status_of_slopes(self) -> Status | None:
         if self.size == 0:
             return Status.GTOL
-        if not (top := float(self._norms.max())) < math.inf:
+        if not (top := kernels.largest(self._norms)) < math.inf:
             return Status.NOT_FINITE
         if top == 0:
             return Status.FLAT
-        return Status.GTOL if self._slopes().max() <= self._stopping.gtol else None
+        return Status.GTOL if kernels.largest(self._slopes()) <= self._stopping.gtol else None
 
     def _is_level(self, slopes: Array, leeway: float) -> bool:
         tolerance = max(self._stopping.ftol, self._function.precision)
-        return bool(slopes.max() <= leeway * math.sqrt(tolerance))
+        return kernels.largest(slopes) <= leeway * math.sqrt(tolerance)
 
     def _status_at_rest(self) -> Status | None:
         """No step gains. Is this a minimum, or are the derivatives at fault?"""
