@@ -42,7 +42,20 @@ Index count_entries(const Selection& samples) {
 DenseBand::DenseBand(const Kernel& kernel, const Selection& samples, Values origin)
     : rows(samples.size(), samples.x.cols), sizes(samples.size()) {
   if (samples.chosen.empty()) samples.x.load(0, rows);
-  for (Index i = 0; i < std::ssize(samples.chosen); ++i) samples.x.load(samples[i], rows.row(i));
+  const Samples& x = samples.x;
+  const bool is_plain = !x.is_sparse() && x.dense.holds<double>() && x.dense.col_stride == 1;
+  for (Index i = 0; i < std::ssize(samples.chosen); ++i) {
+    if (x.is_sparse()) {
+      double* const row = rows.at(i, 0);
+      std::fill_n(row, x.cols, 0.0);
+      for (Index e = x.starts[samples[i]], end = x.starts[samples[i] + 1]; e < end; ++e)
+        row[x.columns[e]] = x.values[e];
+    } else if (is_plain) {
+      std::copy_n(x.dense.as<const double>().at(samples[i], 0), x.cols, rows.at(i, 0));
+    } else {
+      x.load(samples[i], rows.row(i));
+    }
+  }
   for (Index i = 0; i < rows.rows && !origin.empty(); ++i)
     add_scaled(rows.at(i, 0), origin.data(), rows.cols, -1.0);
   for (Index i = 0; i < rows.rows; ++i) sizes[i] = prepare_row(kernel, rows.at(i, 0), rows.cols);

@@ -10,6 +10,8 @@ namespace gramian {
 // A distance is the sum of two sizes, less what the samples share. If it is under this part of that
 // sum, ten bits have cancelled, and it is summed again from the differences.
 inline constexpr double kCancelled = 0x1p-10;
+// Samples that close are nearly of one size, so a distance above this part of either size is sound.
+inline constexpr double kSuspect = 2.5 * kCancelled;
 
 // Some rows of X: those that are `chosen`, in that order, or with none chosen all of them.
 struct Selection {

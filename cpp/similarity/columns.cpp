@@ -40,16 +40,17 @@ KernelColumns::KernelColumns(const Kernel& kernel, const Selection& y)
   }
 }
 
-KernelColumns::Blocking KernelColumns::blocking(Index rows, Index cols) const {
+KernelColumns::Blocking KernelColumns::blocking(Index rows, Index cols, bool is_alone) const {
   // Preparing a row takes as long as a few dozen entries.
   const double work = 2 * double(rows) * double(cols + 32) * (depth_ + kEntryCost);
   const Index tallest = cols > 128 && (sparse_ || depth_ <= kMirrorDepth) ? 16 : 96;
-  const Index height = std::min(rows, std::clamp<Index>(round_up(rows / 16, 8), 16, tallest));
+  const Index share = is_alone ? rows : round_up(rows / 16, 8);
+  const Index height = std::min(rows, std::clamp<Index>(share, 16, tallest));
   // Strips stay in the L2 cache while the band passes over them.
   const Index strips = tuning::kLevel2Bytes / 3 / 8 / Index(std::clamp(depth_, 128.0, 512.0));
   const Index width = round_up(sparse_ ? 4096 : height <= 4 ? 768 : strips, kStrip);
   // Each task prepares its band again, so columns are split only if bands are too few.
-  const Index across = ceil_div(32, ceil_div(rows, height));
+  const Index across = is_alone ? 1 : ceil_div(32, ceil_div(rows, height));
   return {height, width, round_up(std::max(ceil_div(cols, across), 4 * height), width), work};
 }
 
@@ -82,7 +83,8 @@ void KernelColumns::write(Matrix<double> measures, AnyMatrix out) const {
 
 void KernelColumns::fill(const Selection& x, AnyMatrix out, Index first) const {
   if (out.size() == 0) return;
-  const Blocking shape = blocking(out.rows, out.cols);
+  // No entry depends on the blocking, so a lone thread need not split the work.
+  const Blocking shape = blocking(out.rows, out.cols, available_threads() == 1);
   const Index across = ceil_div(out.cols, shape.reach);
   // Few rows are bound by reading Y.
   const double work = shape.work * std::max(1.0, double(kTileRows) / double(out.rows));

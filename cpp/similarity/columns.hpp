@@ -34,7 +34,7 @@ class KernelColumns {
 
  private:
   struct Blocking;
-  Blocking blocking(Index rows, Index cols) const;
+  Blocking blocking(Index rows, Index cols, bool is_alone = false) const;
   template <class Use>
   void for_each_block(const Selection& x, Range cols, Index width, const Use& use) const;
   void write(Matrix<double> measures, AnyMatrix out) const;

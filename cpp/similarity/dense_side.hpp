@@ -8,12 +8,13 @@ namespace gramian {
 class DenseSide {
  public:
   // Rows that are mostly zeros also list their other entries, since products need only those.
+  // The lists of a few rows are interleaved, and padded with zeros to the longest.
   struct Band : DenseBand {
     Band(const DenseSide& side, const Selection& x);
 
-    Scratch<Index> places;  // of those entries in a strip; empty without such lists
+    Scratch<std::int32_t> places;  // of those entries in a slice of a strip; empty without lists
     Scratch<double> values;
-    Scratch<Index> starts;  // of each row's share of each slice of the columns
+    Scratch<Index> starts;  // of each group's share of each slice of the columns
   };
 
   DenseSide(const Kernel& kernel, const Selection& y);
@@ -26,7 +27,6 @@ class DenseSide {
  private:
   bool uses_products() const;
   Matrix<double> strip(Index first) const;
-  void expand(const DenseBand& x, Index first, Matrix<double> out) const;
 
   Kernel kernel_;
   Index depth_;

@@ -1,54 +1,112 @@
 #include "similarity/sparse_side.hpp"
 
+#include <cstring>
 #include <numeric>
 
+#include "blas/copy.hpp"
+#include "blas/tile.hpp"
 #include "core/cancellation.hpp"
-#include "simd/vec.hpp"
 
 namespace gramian {
+namespace {
+
+using V = Vec<double>;
+constexpr Index kWidth = kTileCols<double>, kStep = kLanes<double>;
+constexpr Index kRarity = 12;  // a feature is frequent if one sample in this many has it
+constexpr int kPanelBits = 8;
+constexpr Index kPanel = 1 << kPanelBits;
+constexpr Index kGulp = std::max<Index>(8, 2 * kStep);  // entries of a list that are read at once
+
+// Panels widen until their starts take little more room than the entries.
+int choose_panel_bits(Index samples, Index features, Index entries) {
+  int bits = kPanelBits;
+  while ((samples >> bits) * features > 4 * entries) ++bits;
+  return bits;
+}
+
+}  // namespace
 
 SparseSide::SparseSide(const Kernel& kernel, const Selection& y)
     : kernel_(kernel),
       y_(kernel, y),
-      starts_(y.x.cols + 2, 0),
-      owners_(y_.starts.back()),
-      values_(y_.starts.back()) {
-  // Counted one place too far, so that filling the lists moves each start to where it belongs.
-  for (Index e = 0; e < y_.starts.back(); ++e) ++starts_[Index(y_.columns[e]) + 2];
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  for (Index j = 0; j < y.size(); checkpoint_at(++j)) {
-    for (Index e = y_.starts[j]; e < y_.starts[j + 1]; ++e) {
-      const Index place = starts_[y_.columns[e] + 1]++;
-      owners_[place] = std::int32_t(j), values_[place] = y_.values[e];
+      sizes_(round_up(y.size(), kWidth), 0),
+      dense_row_(y.x.cols, 0),
+      frequent_(number_frequent_features(), std::ssize(sizes_)),
+      panel_bits_(choose_panel_bits(y.size(), y.x.cols, y_.starts.back())),
+      panels_((y.size() >> panel_bits_) + 1),
+      starts_(y.x.cols * panels_ + 2, 0),
+      owners_(y_.starts.back() + kGulp, 0),
+      values_(y_.starts.back() + kGulp, 0) {
+  std::ranges::copy(y_.sizes, sizes_.begin());
+  fill(frequent_.view(), 0);
+  const auto for_each_entry = [&](auto rare, auto frequent) {
+    for (Index j = 0; j < y.size(); checkpoint_at(++j)) {
+      for (Index e = y_.starts[j]; e < y_.starts[j + 1]; ++e) {
+        const Index k = y_.columns[e];
+        if (dense_row_[k] < 0) {
+          rare(k * panels_ + (j >> panel_bits_), j, y_.values[e]);
+        } else {
+          frequent(dense_row_[k], j, y_.values[e]);
+        }
+      }
     }
-  }
+  };
+  // Counted one place too far, so that filling the lists moves each start to where it belongs.
+  for_each_entry([&](Index list, Index, double) { ++starts_[list + 2]; },
+                 [](Index, Index, double) {});
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  for_each_entry(
+      [&](Index list, Index j, double value) {
+        const Index place = starts_[list + 1]++;
+        owners_[place] = std::int32_t(j), values_[place] = value;
+      },
+      [&](Index row, Index j, double value) { frequent_(row, j) = value; });
 }
 
-// sums[j - samples.begin] = Σ term(x, y) over the features that row i shares with sample j.
+// Fills `dense_row_`, which starts as zeros, and returns the number of rows.
+Index SparseSide::number_frequent_features() {
+  for (Index e = 0; e < y_.starts.back(); ++e) ++dense_row_[y_.columns[e]];
+  const Index least = std::max<Index>(4, std::ssize(sizes_) / kRarity);
+  std::int32_t count = 0;
+  for (std::int32_t& entry : dense_row_) entry = entry >= least ? count++ : -1;
+  return count;
+}
+
+// sums[j - samples.begin] += Σ term(0, x, y) over the rare features that row i shares with sample
+// j. Up to a panel of sums on either side is overwritten. The lists are short, and a loop over each
+// would be mispredicted, so they are first joined into one.
 template <class Term>
-void SparseSide::sum_shared(const SparseBand& x, Index i, Range samples, double* sums,
-                            Term term) const {
-  std::fill_n(sums, samples.size(), 0.0);
+void SparseSide::add_rare(const SparseBand& x, Index i, Range samples, double* sums,
+                          Term term) const {
+  constexpr Index kRoom = 512;
+  std::int32_t targets[kRoom + kGulp];
+  double terms[kRoom + kGulp];
+  Index count = 0;
+  const auto scatter = [&] {
+    GRAMIAN_UNROLL
+    for (Index k = 0; k < count; ++k) sums[targets[k] - samples.begin] += terms[k];
+    count = 0;
+  };
   const std::int32_t* const owners = owners_.data();
   const double* const values = values_.data();
-  const bool has_end = samples.end < std::ssize(y_.sizes);
+  const Index *const begins = starts_.data() + (samples.begin >> panel_bits_),
+                     *const ends = starts_.data() + ((samples.end - 1) >> panel_bits_) + 1;
+  const bool must_search = panel_bits_ > kPanelBits && samples.size() < std::ssize(y_.sizes);
   for (Index e = x.starts[i]; e < x.starts[i + 1]; ++e) {
-    Index at = starts_[x.columns[e]];
-    const Index end = starts_[x.columns[e] + 1];
-    if (samples.begin > 0) at = std::lower_bound(owners + at, owners + end, samples.begin) - owners;
-    const double value = x.values[e];
-    const auto sum = [&](Index k) -> double& { return sums[owners[k] - samples.begin]; };
-    const auto is_wanted = [&](Index k) {
-      return k < end && (!has_end || owners[k] < samples.end);
-    };
-    // The owners are distinct, which the compiler cannot know.
-    for (; is_wanted(at + 3); at += 4) {
-      double next[4];
-      repeat<4>([&](int k) { next[k] = sum(at + k) + term(value, values[at + k]); });
-      repeat<4>([&](int k) { sum(at + k) = next[k]; });
+    Index at = begins[x.columns[e] * panels_], end = ends[x.columns[e] * panels_];
+    if (must_search) {
+      at = std::lower_bound(owners + at, owners + end, samples.begin) - owners;
+      end = std::lower_bound(owners + at, owners + end, samples.end) - owners;
     }
-    for (; is_wanted(at); ++at) sum(at) += term(value, values[at]);
+    const V value(x.values[e]);
+    do {
+      std::memcpy(targets + count, owners + at, kGulp * sizeof(std::int32_t));
+      for (Index k = 0; k < kGulp; k += kStep)
+        store(terms + count + k, term(V(0), value, load(values + at + k)));
+      if ((count += std::min(kGulp, end - at)) > kRoom) scatter();
+    } while ((at += kGulp) < end);
   }
+  scatter();
 }
 
 double SparseSide::sum_differences(const SparseBand& x, Index i, Index j) const {
@@ -63,32 +121,66 @@ double SparseSide::sum_differences(const SparseBand& x, Index i, Index j) const 
   return sum;
 }
 
-void SparseSide::measure(const SparseBand& x, Index first, Matrix<double> out) const {
-  const Range samples{first, first + out.cols};
-  const Measure kind = kernel_.measure();
-  const double* const y_sizes = y_.sizes.data() + first;
-  for (Index i = 0; i < out.rows; ++i) {
-    double* const row = out.at(i, 0);
-    if (kind == Measure::magnitudes) {
-      // Half of |a| + |b| - |a - b|.
-      sum_shared(x, i, samples, row, [](double a, double b) {
-        return std::max(std::min(a, b), 0.0) - std::min(std::max(a, b), 0.0);
-      });
-    } else {
-      sum_shared(x, i, samples, row, [](double a, double b) { return a * b; });
+// Sums again the distances that have cancelled.
+void SparseSide::repair(const SparseBand& x, Index i, Range samples, double* distances) const {
+  for_each_vector<double>(0, samples.size(), [&](Index j, auto lanes) {
+    const V sizes = lanes.load(sizes_.data() + samples.begin + j) + x.sizes[i];
+    for (auto doubts = (lanes.load(distances + j) < sizes * kCancelled).mask(); doubts;
+         doubts &= doubts - 1) {
+      const Index at = j + std::countr_zero(doubts);
+      if (at < samples.size()) distances[at] = sum_differences(x, i, samples.begin + at);
     }
-    if (kind == Measure::product) continue;
+  });
+}
 
-    for_each_vector<double>(0, out.cols, [&](Index j, auto lanes) {
-      const Vec<double> sizes = lanes.load(y_sizes + j) + x.sizes[i];
-      const Vec<double> distances = sizes - lanes.load(row + j) * 2.0;
-      lanes.store(row + j, distances);
-      for (auto doubts = (distances < sizes * kCancelled).mask(); doubts; doubts &= doubts - 1) {
-        const Index at = j + std::countr_zero(doubts);
-        row[at] = sum_differences(x, i, first + at);
+template <class Term>
+void SparseSide::measure_by(const SparseBand& x, Index first, Matrix<double> out, Term term) const {
+  struct Shared {
+    const double* row;
+    double value;
+  };
+  const Scratch<Shared> shared(frequent_.rows + 1);
+  const Scratch<double> padded(out.cols + kWidth + 2 * kPanel, 0);
+  double* const rare = padded.data() + kPanel;
+  const double* const y_sizes = sizes_.data() + first;
+  const bool is_distance = kernel_.measure() != Measure::product;
+  for (Index i = 0; i < out.rows; ++i) {
+    add_rare(x, i, {first, first + out.cols}, rare, term);
+    Index count = 0;
+    for (Index e = x.starts[i]; e < x.starts[i + 1] && count < frequent_.rows; ++e) {
+      const Index k = dense_row_[x.columns[e]];
+      shared[count] = {frequent_.at(std::max<Index>(k, 0), first), x.values[e]};
+      count += k >= 0;
+    }
+    double* const row = out.at(i, 0);
+    const V size(x.sizes[i]);
+    V least = size;
+    for (Index j = 0; j < out.cols; j += kWidth) {
+      V sums[kTileVectors];
+      const auto for_each = [&](const auto& body) GRAMIAN_INLINE_LAMBDA {
+        repeat<kTileVectors>([&](int v) GRAMIAN_INLINE_LAMBDA { body(sums[v], j + v * kStep); });
+      };
+      for_each([&](V& sum, Index at) { sum = load(rare + at), store(rare + at, V(0)); });
+      for (const Shared feature : shared.first(count))
+        for_each(
+            [&](V& sum, Index at) { sum = term(sum, V(feature.value), load(feature.row + at)); });
+      if (is_distance) {
+        for_each([&](V& sum, Index at) {
+          sum = neg_mul_add(V(2), sum, load(y_sizes + at) + size), least = min(least, sum);
+        });
       }
-    });
+      for_each([&](V& sum, Index at) { store(row + at, sum); });
+    }
+    if (any(least < size * kSuspect)) repair(x, i, {first, first + out.cols}, row);
   }
+}
+
+void SparseSide::measure(const SparseBand& x, Index first, Matrix<double> out) const {
+  if (kernel_.measure() != Measure::magnitudes)
+    return measure_by(x, first, out, [](V sum, V a, V b) { return mul_add(a, b, sum); });
+  // Half of |a| + |b| - |a - b|.
+  measure_by(x, first, out,
+             [](V sum, V a, V b) { return sum + (max(min(a, b), V(0)) - min(max(a, b), V(0))); });
 }
 
 }  // namespace gramian

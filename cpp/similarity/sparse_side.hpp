@@ -1,5 +1,5 @@
 // Sparse samples as the columns of a kernel matrix, listed by feature, so that a pair costs only as
-// much as the features that it shares.
+// much as the features that it shares. The few features that many samples have are kept dense.
 #pragma once
 
 #include "similarity/band.hpp"
@@ -11,17 +11,28 @@ class SparseSide {
   SparseSide(const Kernel& kernel, const Selection& y);
 
   SparseBand band(const Selection& x) const { return {kernel_, x}; }
-  // Writes the measures of a band against `out.cols` samples from `first` on.
+  // Writes the measures of a band against `out.cols` samples from `first` on. That is a multiple of
+  // the tile's width, and the rows of `out` have room up to the next one.
   void measure(const SparseBand& x, Index first, Matrix<double> out) const;
 
  private:
+  Index number_frequent_features();
   template <class Term>
-  void sum_shared(const SparseBand& x, Index i, Range samples, double* sums, Term term) const;
+  void add_rare(const SparseBand& x, Index i, Range samples, double* sums, Term term) const;
+  template <class Term>
+  void measure_by(const SparseBand& x, Index first, Matrix<double> out, Term term) const;
+  void repair(const SparseBand& x, Index i, Range samples, double* distances) const;
   double sum_differences(const SparseBand& x, Index i, Index j) const;
 
   Kernel kernel_;
   SparseBand y_;
-  // Feature k is held by owners_[starts_[k] ... starts_[k + 1]), in rising order.
+  Scratch<double> sizes_;            // padded to whole strips
+  Scratch<std::int32_t> dense_row_;  // of each feature, or -1 for a rare one
+  ScratchMatrix<double> frequent_;
+  // The samples are cut into panels of 2^panel_bits_. The owners of a rare feature k rise, and
+  // those in panel p begin at starts_[k * panels_ + p].
+  int panel_bits_;
+  Index panels_;
   Scratch<Index> starts_;
   Scratch<std::int32_t> owners_;
   Scratch<double> values_;
