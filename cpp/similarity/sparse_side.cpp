@@ -1,6 +1,7 @@
 #include "similarity/sparse_side.hpp"
 
 #include <cstring>
+#include <functional>
 #include <numeric>
 
 #include "blas/copy.hpp"
@@ -13,15 +14,16 @@ namespace {
 using V = Vec<double>;
 constexpr Index kWidth = kTileCols<double>, kStep = kLanes<double>;
 constexpr Index kRarity = 12;  // a feature is frequent if one sample in this many has it
-constexpr int kPanelBits = 8;
+constexpr int kPanelBits = 9;  // at most, unless one panel holds all
 constexpr Index kPanel = 1 << kPanelBits;
 constexpr Index kGulp = std::max<Index>(8, 2 * kStep);  // entries of a list that are read at once
 
-// Panels widen until their starts take little more room than the entries.
-int choose_panel_bits(Index samples, Index features, Index entries) {
-  int bits = kPanelBits;
-  while ((samples >> bits) * features > 4 * entries) ++bits;
-  return bits;
+// Panels spare a search in each list, if their starts take little more room than the entries.
+int choose_panel_bits(Index samples, Index lists, Index entries) {
+  for (const int bits : {kPanelBits - 1, kPanelBits}) {
+    if ((samples >> bits) * lists <= 2 * entries) return bits;
+  }
+  return 31;
 }
 
 }  // namespace
@@ -30,46 +32,52 @@ SparseSide::SparseSide(const Kernel& kernel, const Selection& y)
     : kernel_(kernel),
       y_(kernel, y),
       sizes_(round_up(y.size(), kWidth), 0),
-      dense_row_(y.x.cols, 0),
-      frequent_(number_frequent_features(), std::ssize(sizes_)),
-      panel_bits_(choose_panel_bits(y.size(), y.x.cols, y_.starts.back())),
+      numbers_(y.x.cols, 0),
+      census_(number_features()),
+      frequent_(census_.frequent + 1, std::ssize(sizes_)),
+      panel_bits_(choose_panel_bits(y.size(), census_.rare, y_.starts.back())),
       panels_((y.size() >> panel_bits_) + 1),
-      starts_(y.x.cols * panels_ + 2, 0),
-      owners_(y_.starts.back() + kGulp, 0),
-      values_(y_.starts.back() + kGulp, 0) {
+      starts_((census_.rare + 2) * panels_ + 2, 0),
+      owners_(y_.starts.back() + kGulp),
+      values_(y_.starts.back() + kGulp) {
   std::ranges::copy(y_.sizes, sizes_.begin());
+  std::ranges::fill(owners_.last(kGulp), 0), std::ranges::fill(values_.last(kGulp), 0);
   fill(frequent_.view(), 0);
-  const auto for_each_entry = [&](auto rare, auto frequent) {
+  // To spare a branch, every entry goes to a list and to a row. The last list and row 0 are unused.
+  const auto for_each_entry = [&, spare = census_.rare + 1, panels = panels_](auto visit) {
     for (Index j = 0; j < y.size(); checkpoint_at(++j)) {
-      for (Index e = y_.starts[j]; e < y_.starts[j + 1]; ++e) {
-        const Index k = y_.columns[e];
-        if (dense_row_[k] < 0) {
-          rare(k * panels_ + (j >> panel_bits_), j, y_.values[e]);
-        } else {
-          frequent(dense_row_[k], j, y_.values[e]);
-        }
+      Index* const starts = starts_.data() + (j >> panel_bits_);
+      for (Index e = y_.starts[j], end = y_.starts[j + 1]; e < end; ++e) {
+        const Index number = numbers_[y_.columns[e]], row = -number & (number >> 63);
+        visit(starts + std::min(std::size_t(number), std::size_t(spare)) * panels, row, j,
+              y_.values[e]);
       }
     }
   };
   // Counted one place too far, so that filling the lists moves each start to where it belongs.
-  for_each_entry([&](Index list, Index, double) { ++starts_[list + 2]; },
-                 [](Index, Index, double) {});
+  for_each_entry([](Index* start, Index, Index, double) { ++start[2]; });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  for_each_entry(
-      [&](Index list, Index j, double value) {
-        const Index place = starts_[list + 1]++;
-        owners_[place] = std::int32_t(j), values_[place] = value;
-      },
-      [&](Index row, Index j, double value) { frequent_(row, j) = value; });
+  for_each_entry([&, dense = frequent_.view()](Index* start, Index row, Index j, double value) {
+    const Index place = start[1]++;
+    owners_[place] = std::int32_t(j), dense(row, j) = values_[place] = value;
+  });
 }
 
-// Fills `dense_row_`, which starts as zeros, and returns the number of rows.
-Index SparseSide::number_frequent_features() {
-  for (Index e = 0; e < y_.starts.back(); ++e) ++dense_row_[y_.columns[e]];
+// Fills `numbers_`, which starts as zeros.
+SparseSide::Census SparseSide::number_features() {
+  for (const std::int32_t column : y_.columns.first(y_.starts.back())) ++numbers_[column];
   const Index least = std::max<Index>(4, std::ssize(sizes_) / kRarity);
-  std::int32_t count = 0;
-  for (std::int32_t& entry : dense_row_) entry = entry >= least ? count++ : -1;
-  return count;
+  std::int32_t rare = 0, frequent = 0;
+  constexpr Index kRun = 32;  // hashed features are mostly absent, and are skipped in such runs
+  for (Index first = 0; first < std::ssize(numbers_); first += kRun) {
+    const auto run = numbers_.subspan(first, std::min(kRun, std::ssize(numbers_) - first));
+    if (std::accumulate(run.begin(), run.end(), 0, std::bit_or()) == 0) continue;
+    for (std::int32_t& entry : run) {
+      const bool is_present = entry > 0;
+      entry = entry >= least ? -++frequent : (rare += is_present) * is_present;
+    }
+  }
+  return {rare, frequent};
 }
 
 // sums[j - samples.begin] += Σ term(0, x, y) over the rare features that row i shares with sample
@@ -93,7 +101,8 @@ void SparseSide::add_rare(const SparseBand& x, Index i, Range samples, double* s
                      *const ends = starts_.data() + ((samples.end - 1) >> panel_bits_) + 1;
   const bool must_search = panel_bits_ > kPanelBits && samples.size() < std::ssize(y_.sizes);
   for (Index e = x.starts[i]; e < x.starts[i + 1]; ++e) {
-    Index at = begins[x.columns[e] * panels_], end = ends[x.columns[e] * panels_];
+    const Index list = std::max(numbers_[x.columns[e]], 0) * panels_;
+    Index at = begins[list], end = ends[list];
     if (must_search) {
       at = std::lower_bound(owners + at, owners + end, samples.begin) - owners;
       end = std::lower_bound(owners + at, owners + end, samples.end) - owners;
@@ -139,7 +148,7 @@ void SparseSide::measure_by(const SparseBand& x, Index first, Matrix<double> out
     const double* row;
     double value;
   };
-  const Scratch<Shared> shared(frequent_.rows + 1);
+  const Scratch<Shared> shared(frequent_.rows);
   const Scratch<double> padded(out.cols + kWidth + 2 * kPanel, 0);
   double* const rare = padded.data() + kPanel;
   const double* const y_sizes = sizes_.data() + first;
@@ -147,10 +156,10 @@ void SparseSide::measure_by(const SparseBand& x, Index first, Matrix<double> out
   for (Index i = 0; i < out.rows; ++i) {
     add_rare(x, i, {first, first + out.cols}, rare, term);
     Index count = 0;
-    for (Index e = x.starts[i]; e < x.starts[i + 1] && count < frequent_.rows; ++e) {
-      const Index k = dense_row_[x.columns[e]];
+    for (Index e = x.starts[i]; e < x.starts[i + 1] && count < census_.frequent; ++e) {
+      const Index k = -numbers_[x.columns[e]];
       shared[count] = {frequent_.at(std::max<Index>(k, 0), first), x.values[e]};
-      count += k >= 0;
+      count += k > 0;
     }
     double* const row = out.at(i, 0);
     const V size(x.sizes[i]);

@@ -16,7 +16,11 @@ class SparseSide {
   void measure(const SparseBand& x, Index first, Matrix<double> out) const;
 
  private:
-  Index number_frequent_features();
+  struct Census {
+    Index rare, frequent;
+  };
+
+  Census number_features();
   template <class Term>
   void add_rare(const SparseBand& x, Index i, Range samples, double* sums, Term term) const;
   template <class Term>
@@ -26,11 +30,13 @@ class SparseSide {
 
   Kernel kernel_;
   SparseBand y_;
-  Scratch<double> sizes_;            // padded to whole strips
-  Scratch<std::int32_t> dense_row_;  // of each feature, or -1 for a rare one
+  Scratch<double> sizes_;  // padded to whole strips
+  // A rare feature has list 1, 2, ..., and a frequent one row -1, -2, ... List 0 is empty.
+  Scratch<std::int32_t> numbers_;
+  Census census_;
   ScratchMatrix<double> frequent_;
-  // The samples are cut into panels of 2^panel_bits_. The owners of a rare feature k rise, and
-  // those in panel p begin at starts_[k * panels_ + p].
+  // The samples are cut into panels of 2^panel_bits_. The owners in list k rise, and those in
+  // panel p begin at starts_[k * panels_ + p].
   int panel_bits_;
   Index panels_;
   Scratch<Index> starts_;
