@@ -36,10 +36,15 @@ HOST = machine.Machine(
     overrides={},
 )
 BRIEF = timing.Effort(min_rounds=2, max_rounds=2, budget_seconds=0, seconds_per_problem=0)
+# These name a data set or return a fitted model, where the others take a matrix's size.
+NOT_OF_MATRICES = (
+    *("models/", "kernel", "manifold/", "spectral_clustering/", "graph/", "large_graph", "itml"),
+    *("optimize/", "least_squares/", "linprog", "lsq_linear", "nnls", "solve_qp"),
+)
 SPEED_CASES = [
     case
     for case in cases.matching([])
-    if isinstance(case, SpeedCase) and not case.name.startswith("models/")
+    if isinstance(case, SpeedCase) and not case.name.startswith(NOT_OF_MATRICES)
 ]
 
 

@@ -24,6 +24,7 @@ from gramian import (
     svm,
 )
 from gramian.metric_learning import ITML
+from gramian.neural_network import MLPClassifier
 from gramian.scipy import linalg as scipy_linalg
 from support.calls import assert_same_bits
 from support.matrices import gaussian
@@ -182,6 +183,8 @@ OTHERS = {
     "nmf": (decomposition.NMF(100, init="random", **TIGHT), positive, 300),
     "ratings": (recommend.MatrixFactorization(300, solver="cd"), pairs, 500),
     "kernel ridge": (kernel_ridge.KernelRidge(kernel="laplacian"), dense, 1200),
+    "svc": (svm.SVC(), lambda n: noise(n, 20), 8000),
+    "network": (MLPClassifier(tol=0, max_iter=10**6), dense, 300),
     "itml": (ITML(tol=0, max_iter=10**9), dense, 50),
 }
 

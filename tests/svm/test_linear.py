@@ -142,6 +142,6 @@ def test_refusals(model, message):
 
 
 def test_public_names():
-    assert gramian.svm.SVC is sklearn.svm.SVC
+    assert gramian.svm.NuSVC is sklearn.svm.NuSVC
     assert set(sklearn.svm.__all__) < set(gramian.svm.__all__)
     assert b"gramian.svm._" not in pickle.dumps(LinearSVC().fit([[0], [1]], [0, 1]))

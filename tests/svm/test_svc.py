@@ -1,8 +1,5 @@
 """SVC against its optimality conditions, then against LIBSVM."""
 
-import _thread
-import threading
-import time
 from itertools import combinations
 
 import numpy as np
@@ -163,16 +160,6 @@ def test_altered_attributes_are_refused():
     model.n_support_[0] += 1
     with pytest.raises(ValueError, match="altered"):
         model.predict(x)
-
-
-def test_ctrl_c_stops_a_fit(rng):
-    model, x, y = SVC(), rng.normal(size=(100_000, 20)), rng.integers(2, size=100_000)
-    timer, start = threading.Timer(0.1, _thread.interrupt_main), time.monotonic()
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(x, y)
-    assert time.monotonic() - start < 3
-    assert not hasattr(model, "n_features_in_")
 
 
 @pytest.mark.parametrize("rows", [200, 1500])

@@ -86,7 +86,7 @@ def require_two_classes(classes: Array, numbers: Array, weights: Array | None) -
     if len(classes) == 1:
         raise ValueError(
             "A classifier needs samples of at least 2 classes, but the data contains only one "
-            f"class with any weight: {classes[0]!r} (got 1 class)"
+            f"class with any weight: {classes.tolist()[0]!r} (got 1 class)"
         )
 
 
