@@ -57,6 +57,10 @@ add_library(shared OBJECT ${plain_sources} ${binding_sources})
 target_link_libraries(shared PUBLIC pybind11::module Threads::Threads)
 target_precompile_headers(shared PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
 set_source_files_properties(${plain_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # False alarms from pybind11's argument vector, in a function of more than six arguments.
+  target_compile_options(shared PRIVATE -Wno-array-bounds)
+endif()
 target_compile_definitions(shared PRIVATE
   GRAMIAN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 

@@ -24,10 +24,13 @@ Values of_size(const Doubles& values, Index size) {
 
 // From (entries, other factor, loss, offset, background).
 Term term_of(const py::tuple& parts, ConstMatrix<double> u) {
-  const auto& entries = parts[0].cast<const CompressedEntries&>();
-  const Term term{entries.view(), factor_view(parts[1], u.cols), loss_spec(parts[2].cast<int>(), 0),
-                  parts[3].cast<double>(), parts[4].cast<double>()};
-  require(term.entries.rows == u.rows && entries.cols == term.other.rows,
+  const py::object owner = parts[0];
+  const auto* const entries = owner.cast<const CompressedEntries*>();
+  require(entries != nullptr, "A term needs entries.");
+  const Term term{entries->view(), factor_view(parts[1], u.cols),
+                  loss_spec(parts[2].cast<int>(), 0), parts[3].cast<double>(),
+                  parts[4].cast<double>()};
+  require(term.entries.rows == u.rows && entries->cols == term.other.rows,
           "The factors do not fit the entries.");
   return term;
 }
