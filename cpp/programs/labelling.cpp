@@ -28,7 +28,8 @@ class Decomposition {
   };
 
  public:
-  explicit Decomposition(const FactorModel& model)
+  // Entries more than `cutoff` under the top of their table count as forbidden.
+  Decomposition(const FactorModel& model, double cutoff)
       : states_(model.states), n_(std::ssize(states_)), own_(n_), uses_(n_) {
     std::iota(own_.begin(), own_.end(), 0);
     for (Index v = 0; v < n_; ++v) add_table(std::span(own_).subspan(v, 1));
@@ -41,10 +42,12 @@ class Decomposition {
       const double top = maximum(given_, table);
       double depth = 0;
       for (Index e = table.begin; e < table.end; ++e) {
-        if (given_[e] > -kInfinity) depth = std::max(depth, -(given_[e] -= top));
+        given_[e] =
+            given_[e] > -kInfinity && top - given_[e] <= cutoff ? given_[e] - top : -kInfinity;
+        if (given_[e] > -kInfinity) depth = std::max(depth, -given_[e]);
       }
       if (top > -kInfinity) offset += top;
-      range += depth;
+      range += depth, deepest = std::max(deepest, depth);
     }
     if (range == 0) range = 1;
     for (double& score : given_) score = std::max(score / range, -100.);
@@ -102,6 +105,10 @@ class Decomposition {
         labels[v] = std::ranges::max_element(mean_) - mean_.begin();
       }
     }
+    return score_of(labels);
+  }
+
+  double score_of(const List<Index>& labels) const {
     double score = 0;
     for (const Table& table : tables_) score += best_entry(given_, table, labels);
     return score;
@@ -110,6 +117,7 @@ class Decomposition {
   double table_count() const { return double(tables_.size()); }
 
   double offset = 0, range = 0;  // a score of ours times the range, plus the offset, is the user's
+  double deepest = 0;
 
  private:
   void add_table(std::span<const Index> scope) {
@@ -166,18 +174,16 @@ class Decomposition {
   Vector given_, moved_, opinions_, mean_, sums_;
 };
 
-}  // namespace
-
-Labelling decompose(const FactorModel& model, double tolerance, Index most_sweeps) {
-  Decomposition dual(model);
+// Returns how far the best labelling is under the sum of the tables' tops.
+double improve(Labelling& best, Decomposition& dual, double tolerance, Index most_sweeps) {
   const auto to_user = [&](double score) {
     return score < -1 - 1e-9 ? -kInfinity : dual.offset + dual.range * score;
   };
-  Labelling best;
   List<Index> labels;
-  double score = dual.decode(best.labels), bound = dual.bound();
+  double score = best.labels.empty() ? dual.decode(best.labels) : dual.score_of(best.labels);
+  double bound = dual.bound();
   double temperature = 0.1 / dual.table_count();
-  for (Index sweep = 0;; ++sweep, checkpoint()) {
+  for (Index sweep = std::ssize(best.history) / 2;; ++sweep, checkpoint()) {
     best.settled = bound - score <= 1e-3 * tolerance || to_user(bound) == -kInfinity ||
                    temperature * dual.table_count() < tolerance;
     if (best.settled || sweep == most_sweeps) break;
@@ -192,7 +198,21 @@ Labelling decompose(const FactorModel& model, double tolerance, Index most_sweep
   }
   best.closed = bound - score <= tolerance;
   best.score = to_user(score), best.bound = to_user(std::max(bound, score));
-  return best;
+  return -score * dual.range;
+}
+
+}  // namespace
+
+// A penalty like -1e9 would set the scale of the tolerance. But no optimum uses an entry that alone
+// loses more than a known labelling does in all, so the search goes on with those forbidden.
+Labelling decompose(const FactorModel& model, double tolerance, Index most_sweeps) {
+  Labelling best;
+  for (double cutoff = kInfinity;;) {
+    Decomposition dual(model, cutoff);
+    const double loss = improve(best, dual, tolerance, most_sweeps);
+    if (!(loss > 0 && dual.deepest > 100 * loss)) return best;
+    cutoff = 10 * loss;
+  }
 }
 
 }  // namespace gramian::programs

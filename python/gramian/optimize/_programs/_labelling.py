@@ -40,7 +40,8 @@ def dual_decomposition(
     factors : sequence of (variables, table)
         Each table has an axis for each of its variables. Here and above, ``-inf`` forbids.
     tol : float, default=1e-6
-        The gap that counts as closed, relative to the sum of the tables' ranges.
+        The gap that counts as closed, relative to the sum of the tables' ranges. Penalties too
+        large for any optimum to pay are left out of that sum.
     maxiter : int, default=10000
         The most sweeps over the variables.
 
@@ -49,8 +50,8 @@ def dual_decomposition(
     OptimizeResult
         With the best labelling found `x`, its score `fun`, the `upper_bound`, their `gap`, `nit`,
         `message`, and a `history` of the score and the bound, a row per sweep. `success` and
-        `status` 0 mean that the gap is closed. `status` is 1 at the iteration limit, 2 if every
-        labelling is forbidden, and 4 if the bound has converged and left a gap.
+        `status` 0 mean that the gap is closed. `status` is 1 at the iteration limit, 2 if the bound
+        proves every labelling forbidden, and 4 if it has converged and left a gap.
 
     Examples
     --------
@@ -70,8 +71,8 @@ def dual_decomposition(
         tables.append(np.asarray(table))
         _check_factor(number, scopes[-1], tables[-1], states)
     scores = read.real("The scores", np.concatenate(tables, axis=None), infinite=True)
-    if scores.max() == np.inf:
-        raise ValueError("The scores must not contain +inf.")
+    if np.abs(scores[scores > -np.inf]).max(initial=0) > 1e290:
+        raise ValueError("The scores must not contain +inf or exceed 1e290. Use -inf to forbid.")
 
     x, fun, bound, settled, history, closed = kernels.dual_decomposition(
         np.array(states),
