@@ -34,6 +34,27 @@ def _tops(a: Array, axis: int) -> Array:
     return np.asarray(np.ldexp(1.0, np.frexp(np.abs(a).max(axis, initial=0))[1] - 1))
 
 
+def _units(a: Array, c: Array) -> Array:
+    """The size of each column of a, or if it is zero, its size beside the others in c."""
+    units, seen = _tops(a, 0), a.any(0)
+    if seen.all():
+        return units
+    shared = c[c[:, seen].any(1)]
+    shared = shared / _tops(shared[:, seen] / units[seen], 1)[:, None]
+    return np.select([seen, shared.any(0)], [units, _tops(shared, 0)], _tops(c, 0))
+
+
+def _noise(c: Array) -> float:
+    return 10 * int(max(c.shape)) * _EPSILON
+
+
+def _factor_rows(c: Array) -> tuple[int, Array, Array, Array]:
+    """The rank and the pivoted QR of c.T, once the rows of c have one size."""
+    factors: Any = pivoted_qr(c.T / _tops(c, 1), pivoting=True)
+    q, r, order = factors
+    return int(np.count_nonzero(np.abs(r.diagonal()) > _noise(c) * abs(r[0, 0]))), q, r, order
+
+
 def lsq_equality(A: ArrayLike, b: ArrayLike, C: ArrayLike, d: ArrayLike) -> OptimizeResult:
     """Minimize ``norm(A @ x - b)**2 / 2`` with ``C @ x == d``.
 
@@ -62,20 +83,24 @@ def lsq_equality(A: ArrayLike, b: ArrayLike, C: ArrayLike, d: ArrayLike) -> Opti
     if not c.any():
         x = None if limits.any() else lstsq(a, target)[0]
         return _result(INFEASIBLE if x is None else OPTIMAL, a, target, x, y=np.zeros(len(c)))
-    units = np.where(a.any(0), _tops(a, 0), _tops(c, 0))
+    units = _units(a, c)
+    rank, q, r, order = _factor_rows(c / units)
+    if rank < min(c.shape):  # the units of A may have made distinct equalities look alike
+        own_units = np.where(c.any(0), _tops(c / _tops(c, 1)[:, None], 0), units)
+        if (again := _factor_rows(c / own_units))[0] > rank:
+            units, (rank, q, r, order) = own_units, again
     row_units = _tops(c / units, 1)
     scaled, c, limits = a / units, c / units / row_units[:, None], limits / row_units
 
-    factors: Any = pivoted_qr(c.T, pivoting=True)
-    q, r, order = factors
-    noise = 10 * max(a.shape[1], len(c)) * _EPSILON
-    rank = np.count_nonzero(np.abs(r.diagonal()) > noise * abs(r[0, 0]))
+    noise = _noise(c)
     span, null, r, order = q[:, :rank], q[:, rank:], r[:rank, :rank], order[:rank]
     x = _times(span, solve_triangular(r, limits[order], trans=1))
-    if np.abs(read.shortfall(c, x, limits)).max() > 1e-10 * np.abs(x).max():
+    allowed = 1e-10 * _times(np.abs(c), np.abs(x)) + 10 * noise * np.abs(x).max()
+    if (np.abs(read.shortfall(c, x, limits)) > allowed).any():
         return _result(INFEASIBLE, a, target, None, y=None)
     if null.size:
         reduced = product(scaled, null)
+        noise *= np.abs(scaled).max()
         if (top := np.abs(reduced).max()) > noise:  # or else A sees only what C fixes
             x = x + _times(null, lstsq(reduced, read.shortfall(scaled, x, target), noise / top)[0])
 
@@ -123,7 +148,12 @@ def lsq_ball(A: ArrayLike, b: ArrayLike, radius: float) -> OptimizeResult:
     x = lstsq(a, target)[0]
     if norm(x) <= radius:
         return _result(OPTIMAL, a, target, x, alpha=0.0, nit=0)
-    unit = np.abs(square).max()
+    unit = float(np.abs(square).max())
+    pull = _times(a.T / unit, target)
+    length = float(np.hypot.reduce(np.abs(pull)))
+    if length * _EPSILON > a.size * unit * radius:  # beside such a penalty, A.T @ A is nothing
+        alpha = length * unit / radius
+        return _result(OPTIMAL, a, target, pull / length * radius, alpha=alpha, nit=0)
     x, alpha, nit = _reach_unit_sphere(square / unit, reached / unit / radius)
     x = radius * (_times(basis, x) if m < n else x)
     status = OPTIMAL if nit < _MOST_STEPS else STALLED
