@@ -12,6 +12,12 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 inline double largest(Values x) { return max_abs(x.data(), std::ssize(x)); }
 inline double inner(Values x, Values y) { return dot(x.data(), y.data(), std::ssize(x)); }
+// Σ |x y|, which sets the rounding error of an inner product.
+inline double magnitude(const double* x, Values y) {
+  double sum = 0;
+  for (const double entry : y) sum += std::abs(*x++ * entry);
+  return sum;
+}
 inline void add(Vector& y, Values x, double factor = 1) {
   add_scaled(y.data(), x.data(), std::ssize(x), factor);
 }

@@ -47,6 +47,16 @@ void Basis::complete(Vector& values) const {
   }
 }
 
+Vector Basis::magnitudes(Values values) const {
+  Vector sizes(values.size()), terms;
+  for (Index j = 0; j < n_; ++j) sizes[j] = std::abs(values[j]);
+  for (const Index i : rows_) terms.push_back(magnitude(c_.at(i, 0), values.first(n_)));
+  for (Index p = 0; p < size(); ++p) sizes[columns_[p]] = magnitude(room_.at(p, 0), terms);
+  for (Index i = 0; i < c_.rows; ++i)
+    sizes[n_ + i] = magnitude(c_.at(i, 0), Values(sizes).first(n_));
+  return sizes;
+}
+
 void Basis::column(Index entering, Vector& rates) const {
   const Index m = c_.rows;
   const Scratch<double> pushed(size()), moved(size());

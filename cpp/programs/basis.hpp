@@ -19,6 +19,8 @@ class Basis {
   void refactor();
   // Makes the basic values agree with the others.
   void complete(Vector& values) const;
+  // For each variable, the size of the terms that its value is computed from.
+  Vector magnitudes(Values values) const;
 
   // How every variable moves with a nonbasic one.
   void column(Index entering, Vector& rates) const;

@@ -20,6 +20,7 @@ namespace gramian::programs {
 namespace {
 
 constexpr double kLeast = 1e-3;  // in the program's own units, sizes under this count as zero
+constexpr double kFar = 1e10;
 constexpr double kShift = 1e-13;
 constexpr double kToBoundary = 0.99;
 constexpr double kPolishFrom = 1e-4, kPolishEvery = 1e-3;
@@ -59,15 +60,22 @@ class InteriorPoint {
         polish_at = std::min(error, 1.) * kPolishEvery;
       }
       // Short of an exact answer, a few more steps buy digits in x.
-      if (least_error <= 1e-4 * tolerance || (least_error <= tolerance && idle > 1)) break;
-      if (least_error > tolerance && proves_infeasible(program_, point_, r))
-        return Ending::infeasible;
-      if (least_error > tolerance && is_ray(program_, point_, r)) return Ending::unbounded;
+      const bool close = least_error <= 1e-4 * tolerance || (least_error <= tolerance && idle > 1);
+      if (close && holds_one_by_one(program_, best, tolerance)) break;
+      if (close && error <= tolerance && holds_one_by_one(program_, point_, tolerance)) {
+        best = point_;
+        break;
+      }
+      if (close || least_error > tolerance) {
+        if (proves_infeasible(program_, point_, r)) return Ending::infeasible;
+        if (is_ray(program_, point_, r)) return Ending::unbounded;
+      }
       if (iterations == most_iterations) ending = Ending::out_of_iterations;
       if (iterations == most_iterations || !step(r)) break;
     }
     if (least_error < kPolishFrom && finish(tolerance)) return Ending::optimal;
-    return least_error <= tolerance ? Ending::optimal : ending;
+    const bool solved = least_error <= tolerance && holds_one_by_one(program_, best, tolerance);
+    return solved ? Ending::optimal : ending;
   }
 
   // For a program without an objective. A point far out is not excused its violations.
@@ -78,8 +86,9 @@ class InteriorPoint {
       bool feasible = true;
       for (Index i = 0; i < end_; ++i) {
         const double limit = program_.h[i], excess = r.cx[i] - limit;
+        const double one = std::clamp(100 * program_.row_factors[i], 1e-6, 1.);
         feasible &= (i < first_ ? std::abs(excess) : excess) <=
-                    tolerance * (std::abs(limit) + 1) + 1e-15 * r.x_size;
+                    tolerance * (std::abs(limit) + one) + 1e-15 * r.x_size;
       }
       if (feasible) return Ending::optimal;
       if (proves_infeasible(program_, point_, r)) return Ending::infeasible;
@@ -179,18 +188,6 @@ class InteriorPoint {
   List<char> active_;
 };
 
-// Whether each row holds beside its own terms, and not merely beside the largest entry of x.
-bool holds_row_by_row(const ScaledProgram& program, Values x, double tolerance) {
-  const Vector cx = program.times_c(x);
-  for (Index i = 0; i < program.rows; ++i) {
-    double size = 1 + std::abs(program.h[i]);
-    for (Index j = 0; j < program.n; ++j) size += std::abs(program.dense_rows()(i, j) * x[j]);
-    const double excess = cx[i] - program.h[i];
-    if ((i < program.equalities ? std::abs(excess) : excess) > 10 * tolerance * size) return false;
-  }
-  return true;
-}
-
 // The steepest ray within the unit box, by a linear program that always has an optimum.
 bool has_ray(const ScaledProgram& program, Index most_iterations) {
   const Index n = program.n;
@@ -214,9 +211,7 @@ bool has_ray(const ScaledProgram& program, Index most_iterations) {
   return is_ray(program, ray, Residuals(program, ray, 1));
 }
 
-}  // namespace
-
-Answer solve_by_interior_point(const Program& program, double tolerance, Index most_iterations) {
+Answer solve_as_given(const Program& program, double tolerance, Index most_iterations) {
   Answer answer;
   ScaledProgram scaled(program);
   if (!scaled.is_convex()) return answer.ending = Ending::nonconvex, answer;
@@ -231,14 +226,41 @@ Answer solve_by_interior_point(const Program& program, double tolerance, Index m
   if (answer.ending == Ending::infeasible || answer.ending == Ending::out_of_iterations ||
       (answer.ending == Ending::optimal && !ran_far))
     return answer;
-  if (answer.ending == Ending::optimal && !holds_row_by_row(scaled, method.best.x, tolerance))
-    answer.ending = Ending::stalled;
   if (answer.ending != Ending::unbounded && has_ray(scaled, most_iterations))
     answer.ending = Ending::unbounded;
   scaled.drop_objective();
   const Ending alone = InteriorPoint(scaled).seek_feasible(tolerance, most_iterations);
   if (alone != Ending::optimal) answer.ending = alone;
   return answer;
+}
+
+}  // namespace
+
+// A limit like 1e20 mostly stands for none, and it draws the iterates so far out that they lose
+// their digits. So such limits are lifted, and put back only if that changes the answer.
+Answer solve_by_interior_point(const Program& program, double tolerance, Index most_iterations) {
+  bool any = false;
+  const auto lift = [&](Values limits, double sign) {
+    Vector lifted(limits.begin(), limits.end());
+    for (double& limit : lifted) {
+      if (sign * limit >= kFar && std::isfinite(limit)) limit = sign * kInfinity, any = true;
+    }
+    return lifted;
+  };
+  const Vector h = lift(program.h, 1), lower = lift(program.lower, -1),
+               upper = lift(program.upper, 1);
+  if (any) {
+    const Program relaxed{program.p, program.q, program.a, program.b, program.g, h, lower, upper};
+    Answer answer = solve_as_given(relaxed, tolerance, most_iterations);
+    bool stands = answer.ending == Ending::optimal;
+    for (Index j = 0; j < std::ssize(lower) && stands; ++j)
+      stands = program.lower[j] <= answer.x[j] && answer.x[j] <= program.upper[j];
+    for (Index i = 0; i < std::ssize(h) && stands; ++i)
+      stands =
+          h[i] < kInfinity || inner({program.g.at(i, 0), lower.size()}, answer.x) <= program.h[i];
+    if (stands || answer.ending == Ending::infeasible) return answer;
+  }
+  return solve_as_given(program, tolerance, most_iterations);
 }
 
 }  // namespace gramian::programs

@@ -65,11 +65,40 @@ double Residuals::error() const {
   return std::isfinite(gap_error) ? std::max({primal_error, dual_error, gap_error}) : kNaN<double>;
 }
 
+bool holds_one_by_one(const ScaledProgram& program, const Iterate& point, double tolerance) {
+  const Residuals r(program, point, 1);
+  const double share = std::max(10 * tolerance, 1e-12);
+  const double rounding = kTiny * std::min(r.x_size, 100.);  // running far excuses nothing
+  const View c = program.dense_rows();
+  for (Index i = 0; i < program.constraints(); ++i) {
+    const double over = r.cx[i] - program.h[i];
+    const double excess = (i < program.equalities ? std::abs(over) : over) -
+                          std::min(share, 10 * share * program.row_factors[i] + rounding);
+    if (excess <= share * std::abs(program.h[i])) continue;
+    if (i >= program.rows || excess > share * magnitude(c.at(i, 0), point.x)) return false;
+  }
+  const double one = program.objective_factor;
+  for (Index j = 0; j < program.n; ++j) {
+    const double excess = std::abs(r.dual[j]) - kTiny * r.gradient_size -
+                          10 * share * (one * program.variable_units[j] + std::abs(program.q[j]));
+    if (excess <= 0) continue;
+    double terms = program.is_diagonal() ? std::abs(r.px[j])
+                                         : magnitude(program.curvature().at(j, 0), point.x);
+    for (Index i = 0; i < c.rows; ++i) terms += std::abs(c(i, j) * point.z[i]);
+    if (excess > 10 * share * terms) return false;
+  }
+  const double terms = magnitude(point.x.data(), r.px) + magnitude(point.x.data(), program.q);
+  return r.complementarity <= 10 * share * (std::max(one, kTiny) + terms);
+}
+
 bool proves_infeasible(const ScaledProgram& program, const Iterate& point, const Residuals& r) {
   double gain = 0, terms = 0;
   for (Index i = 0; i < program.constraints(); ++i)
     gain -= program.h[i] * point.z[i], terms += std::abs(program.h[i] * point.z[i]);
-  return gain > 1e-11 * terms && largest(r.ctz) < std::min(1e-11 * largest(point.z), 1e-5 * gain);
+  // What is left of Cᵀz allows points beyond gain / left, so it must be small, or else rounding.
+  const double left = largest(r.ctz), size = largest(point.z);
+  return gain > 1e-11 * terms && left < 1e-11 * size &&
+         left < (left < 1e-15 * size ? 1e-5 : 1e-7) * gain;
 }
 
 bool is_ray(const ScaledProgram& program, const Iterate& point, const Residuals& r) {
@@ -100,7 +129,9 @@ std::optional<Iterate> polish(const ScaledProgram& program, KktSystem& system, c
     if (changes == 0) {
       const Residuals left(program, point, kTiny);
       const double error = std::max(left.primal_error, left.dual_error);
-      if (std::isfinite(left.gap_error) && error <= std::min(tolerance, 1e-11)) return point;
+      if (std::isfinite(left.gap_error) && error <= std::min(tolerance, 1e-11) &&
+          holds_one_by_one(program, point, tolerance))
+        return point;
     }
     if (changes == 0 || changes > before) break;
     before = changes;

@@ -25,6 +25,10 @@ struct Residuals {
   double dual_error, primal_error = 0, gap_error;
 };
 
+// The errors of `Residuals` are relative to the largest entries, which may hide a whole constraint.
+// This is whether each condition of an optimum also holds beside its own terms or the user's 1.
+bool holds_one_by_one(const ScaledProgram& program, const Iterate& point, double tolerance);
+
 // Whether Cᵀz = 0 and hᵀz < 0, which by Farkas's lemma leaves no feasible point.
 bool proves_infeasible(const ScaledProgram& program, const Iterate& point, const Residuals& r);
 // Whether Px = 0, Cx ≤ 0 and qᵀx < 0, so that the objective falls for ever along x.

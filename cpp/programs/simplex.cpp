@@ -50,6 +50,7 @@ class Simplex {
   Ending run() {
     while (true) {
       checkpoint();
+      if (is_strict() && updates_ > 0) refresh();
       const double violation = choose_costs();
       basis_.price(weights_, costs_);
       const Index entering = choose_entering();
@@ -64,6 +65,8 @@ class Simplex {
         slop_ = 2 * violation;
       } else if (violation > 0) {
         return entering == kNone ? Ending::infeasible : Ending::stalled;
+      } else if (!is_strict() && hides_violation()) {
+        continue;
       } else if (entering != kNone) {
         return Ending::unbounded;
       } else {
@@ -104,6 +107,27 @@ class Simplex {
     }
     basis_.refactor(), basis_.complete(values_);
     size_ = std::max(largest(Values(values_).first(n_)), 1e-3), updates_ = 0;
+    if (is_strict()) measure();
+  }
+
+  // Violations are judged beside the largest entry of x, until that is found to hide one. From then
+  // on each is judged beside its own terms and the user's 1, with fresh numbers after every pivot.
+  bool is_strict() const { return !own_sizes_.empty(); }
+  double users_one(Index j) const {
+    return j < n_ ? 1 / program_.variable_units[j] : program_.row_factors[j - n_];
+  }
+
+  void measure() {
+    own_sizes_ = basis_.magnitudes(values_);
+    for (Index j = 0; j < count_; ++j)
+      own_sizes_[j] = std::min(size_, own_sizes_[j] + users_one(j) + 1e-18 * size_);
+  }
+
+  bool hides_violation() {
+    for (Index j = 0; j < count_; ++j) {
+      if (excess_of(j) > kLoosest * users_one(j)) return measure(), true;
+    }
+    return false;
   }
 
   void record() {
@@ -114,7 +138,12 @@ class Simplex {
     }
   }
 
-  double unit_of(Index j) const { return size_ + std::abs(values_[j]); }
+  double unit_of(Index j) const {
+    return (is_strict() ? own_sizes_[j] : size_) + std::abs(values_[j]);
+  }
+  double excess_of(Index j) const {
+    return std::max(lower_[j] - values_[j], values_[j] - upper_[j]);
+  }
   // -1 below the bounds, 1 above them, and 0 within them up to rounding.
   double side_of(Index j) const {
     const double allowed = slop_ * unit_of(j);
@@ -126,8 +155,7 @@ class Simplex {
     double worst = 0;
     for (Index j = 0; j < count_; ++j) {
       if ((weights_[j] = basis_.contains(j) ? side_of(j) : 0) == 0) continue;
-      worst =
-          std::max(worst, std::max(lower_[j] - values_[j], values_[j] - upper_[j]) / unit_of(j));
+      worst = std::max(worst, excess_of(j) / unit_of(j));
     }
     if (worst == 0) std::ranges::copy(program_.q, weights_.begin());
     return worst;
@@ -145,9 +173,8 @@ class Simplex {
       if (costs_[j] < 0 ? values_[j] >= upper_[j] : values_[j] <= lower_[j]) continue;
       if (uses_bland()) return j;
       // The largest coefficient is that in the user's units.
-      const double score = settings_.rule == PivotRule::devex ? gain * gain / norms_[j]
-                           : j < n_                           ? gain / program_.variable_units[j]
-                                                              : gain * program_.row_factors[j - n_];
+      const double score =
+          settings_.rule == PivotRule::devex ? gain * gain / norms_[j] : gain * users_one(j);
       if (score > top * kTie) top = score, best = j;
     }
     return best;
@@ -193,7 +220,7 @@ class Simplex {
     values_[leaving] = stop;
     size_ = std::max(size_, largest(Values(values_).first(n_)));
     if (leaving != entering) exchange(entering, leaving);
-    if (length * std::abs(rate) > slop_ * size_) {
+    if (length * std::abs(rate) > slop_ * (is_strict() ? unit_of(leaving) : size_)) {
       if (!seen_.empty()) seen_ = {};
       circling_ = false;
     } else if (!seen_.insert(hash_).second) {
@@ -222,7 +249,7 @@ class Simplex {
   Trace* trace_;
   const Index n_, count_;
   Basis basis_;
-  Vector lower_, upper_, values_, norms_, weights_, costs_, column_, row_;
+  Vector lower_, upper_, values_, norms_, weights_, costs_, column_, row_, own_sizes_;
   List<std::pair<Index, double>> blockers_;
   double size_ = 1, slop_ = 1e-12, cost_noise_ = 1e-11;
   Index updates_ = 0;

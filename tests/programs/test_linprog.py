@@ -159,3 +159,27 @@ def test_fallbacks_are_visible(more, reason, monkeypatch):
 def test_bad_input_is_named(bad, message):
     with pytest.raises(ValueError, match=message):
         linprog([1, 1], **bad)
+
+
+def test_scipys_options_are_taken(capsys):
+    options = {"bland": True, "tol": 1e-9, "maxupdate": 5, "disp": True}
+    r = linprog(*klee_minty(5), method="revised simplex", options=options)
+    assert r.message in capsys.readouterr().out
+    assert r.nit == linprog(*klee_minty(5), method="simplex", options={"pivot": "bland"}).nit
+    assert linprog(*klee_minty(5), method="interior-point", options={"lstsq": True}).success
+
+
+def test_a_matrix_without_rows_needs_no_limits():
+    r = linprog([1, 1], np.zeros((0, 2)))
+    assert r.success
+    assert set(r) >= set(scipy.optimize.linprog([1, 1], np.zeros((0, 2)))) - {
+        "mip_node_count",
+        "mip_dual_bound",
+        "mip_gap",
+    }
+
+
+def test_a_large_program_without_an_optimum(rng):
+    G = rng.standard_normal((40, 130))
+    assert linprog(-np.ones(130), G, np.ones(40)).status == 3
+    assert linprog(-np.ones(130), np.r_[G, -G[:1]], np.r_[np.ones(40), -2]).status == 2

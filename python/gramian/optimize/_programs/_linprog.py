@@ -19,19 +19,20 @@ from gramian.optimize._programs._program import (
     OUT_OF_ITERATIONS,
     SCIPY,
     STALLED,
-    UNBOUNDED,
     Program,
 )
 
 _RULES = {"devex": 0, "dantzig": 1, "mrc": 1, "bland": 2}
-_SIMPLEX_OPTIONS = {"maxiter", "pivot", "order", "trace"}
+_SIMPLEX_OPTIONS = {"maxiter", "pivot", "order", "trace", "bland", "tol", "disp"}
 _OPTIONS = {
     "highs": {"maxiter"},
-    "interior-point": {"maxiter", "tol"},
+    "interior-point": {"maxiter", "tol", "disp"},
     "simplex": _SIMPLEX_OPTIONS,
     "revised simplex": _SIMPLEX_OPTIONS,
 }
-_HINTS = {"presolve", "autoscale", "rr", "sparse"}
+# These tune SciPy's own algorithms, and cannot change the optimum.
+_HINTS = {"presolve", "autoscale", "rr", "rr_method", "sparse", "maxupdate", "mast", "permc_spec"}
+_HINTS |= {"lstsq", "sym_pos", "cholesky", "pc", "ip", "alpha0", "beta"}
 _NO_START = np.empty(0)
 
 _SMALL = 20_000  # entries that dense arithmetic handles faster than HiGHS starts up
@@ -77,7 +78,8 @@ def linprog(
             Whether to return `bases` and `path`: the basic variables and `x`, at the start and
             after each pivot.
 
-        HiGHS's own options send the program to HiGHS.
+        SciPy's ``bland`` and ``disp`` work too. The simplex method runs to rounding error whatever
+        its ``tol``. HiGHS's own options send the program to HiGHS.
     x0 : array_like, optional
         A start for the simplex method. It need not be feasible.
     integrality : array_like, optional
@@ -122,6 +124,15 @@ def linprog(
     start = _NO_START if x0 is None else read.vector("x0", x0)
     if x0 is not None and len(start) != len(program.q):
         raise ValueError(f"x0 must have {len(program.q)} entries, but has {len(start)}.")
+    result = _solve(program, name, settings, start)
+    if settings.get("disp"):
+        print(f"{result.message}\nObjective: {result.fun}\nIterations: {result.nit}")
+    return result
+
+
+def _solve(
+    program: Program, name: str, settings: Mapping[str, Any], start: Array
+) -> OptimizeResult:
     if program.has_empty_range():
         return _result(program, INFEASIBLE, 0)
     if name == "interior-point":
@@ -130,10 +141,8 @@ def linprog(
 
     head_start = 0
     size = len(program.q) + len(program.b) + len(program.h)
-    if name == "highs" and x0 is None and size > _FEW_PIVOTS:
+    if name == "highs" and not len(start) and size > _FEW_PIVOTS:
         found = kernels.interior_point(None, program, 1e-8, min(_limit(settings, 200), 200))
-        if found[0] in (INFEASIBLE, UNBOUNDED):
-            return _result(program, *found)
         head_start, start = found[1], found[2] if found[0] == OPTIMAL else start
     return _simplex(program, settings, start, head_start)
 
@@ -186,7 +195,7 @@ def _simplex(
 ) -> OptimizeResult:
     n, equalities, inequalities = len(program.q), len(program.b), len(program.h)
     count = n + equalities + inequalities
-    rule = str(settings.get("pivot", "devex")).lower()
+    rule = "bland" if settings.get("bland") else str(settings.get("pivot", "devex")).lower()
     if rule not in _RULES:
         raise ValueError(f"pivot must be one of {', '.join(_RULES)}, but is {rule!r}.")
     # The kernel numbers the equalities before the inequalities.
@@ -230,5 +239,6 @@ def _result(program: Program, status: int, nit: int, *found: Any, **more: Any) -
         success=status == OPTIMAL,
         message=MESSAGES[status],
         nit=nit,
+        crossover_nit=0,  # every pivot is counted in nit
         **more,
     )

@@ -77,7 +77,7 @@ def rows(
     names: tuple[str, str], matrix: Any, limits: Any, n: int, *, infinite: bool = False
 ) -> tuple[Array, Array]:
     """Constraints on n variables: a matrix and its right-hand side, or neither."""
-    if matrix is None and limits is None:
+    if limits is None and (matrix is None or 0 in np.shape(matrix)):
         return np.empty((0, n)), np.empty(0)
     if matrix is None or limits is None:
         raise ValueError(f"{names[0]} and {names[1]} must be given together.")
