@@ -260,6 +260,25 @@ def test_evaluations_are_scipys_and_results_pickle(method):
     assert_array_equal(pickle.loads(pickle.dumps(ours)).hess_inv @ v, ours.hess_inv @ v)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"method": "L-BFGS-B", "options": {"iprint": -1, "workers": map}},
+        {"options": {"norm": 2}},
+        {"bounds": [(np.zeros(1), None), (0, 2)]},
+        {"method": "trust-ncg", "jac": rosen_der, "hess": scipy.optimize.BFGS()},
+        {"method": "Newton-CG", "jac": rosen_der, "hess": "cs"},
+    ],
+)
+def test_scipys_rarer_arguments(arguments, monkeypatch):
+    monkeypatch.delenv("GRAMIAN_FALLBACK", raising=False)
+    assert_allclose(minimize(rosen, [0, 0], **arguments).x, 1, atol=1e-3)
+
+
+def test_newton_cg_counts_hessians_even_if_it_has_none():
+    assert minimize(rosen, [0, 0], jac=rosen_der, method="Newton-CG").nhev == 0
+
+
 def test_an_exact_first_inverse_takes_one_step():
     options = {"hess_inv0": np.linalg.inv(A.T @ A)}
     assert_allclose(minimize(squares, np.ones(4), jac=True, options=options).history.x[1], BEST)
@@ -289,7 +308,7 @@ def test_methods_that_we_lack_go_visibly_to_scipy(monkeypatch):
         ({"x0": [np.nan, 0]}, "x0 contains NaN"),
         ({"x0": np.ones((2, 2))}, "x0 must be a vector"),
         ({"method": "bgfs"}, "Unknown method"),
-        ({"options": {"workers": 2}}, "does not take 'workers'"),
+        ({"options": {"maxitr": 2}}, "does not take 'maxitr'"),
         ({"options": {"maxiter": -1}}, "maxiter"),
         ({"options": {"c1": 0.95}}, "c1 < c2"),
         ({"options": {"hess_inv0": -np.eye(2)}}, "positive definite"),

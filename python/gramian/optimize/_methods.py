@@ -15,6 +15,8 @@ from gramian.optimize.proximal import Box, Term
 
 Part = TypeVar("Part")
 
+_SCIPY_GTOL = 1e-5  # for a norm that comes without one
+
 _STEPS: dict[str, type[steps.StepRule]] = {
     "fixed": steps.Fixed,
     "decay": steps.Decay,
@@ -51,13 +53,14 @@ def _step_rule(step: Any) -> steps.StepRule:
     return _STEPS[plain_name(step)]()
 
 
-def _stopping_rule(options: Options, tol: float | None) -> stopping.StoppingRule:
+def _stopping_rule(stop: Any, options: Options, tol: float | None) -> stopping.StoppingRule:
     """A rule that the user gives takes the place of the default, but `ftol` adds to it."""
-    stop, gtol = options.take("stop", []), options.take_number("gtol", tol)
+    gtol, norm = options.take_number("gtol", tol), options.take("norm")
     rules = list(stop) if isinstance(stop, (list, tuple)) else [stop]
     require(all(map(callable, rules)), "stop must be a function of a State, or a list of them.")
-    if gtol is not None:
-        rules.append(stopping.SmallGradient(gtol, options.take("norm", inf)))
+    if gtol is not None or norm is not None:
+        gtol = _SCIPY_GTOL if gtol is None else gtol
+        rules.append(stopping.SmallGradient(gtol, inf if norm is None else norm))
     xtol, xrtol = options.take_number("xtol", 0.0), options.take_number("xrtol", 0.0)
     if xtol or xrtol:
         rules.append(stopping.SmallStep(xtol, xrtol))
@@ -91,11 +94,13 @@ def descend(direction: directions.Direction, problem: Problem) -> Result:
     direction = _configured(direction, options)
     term = _term(problem, direction)
     rule = _configured(_step_rule(options.take("step", direction.default_step(term))), options)
-    stop = _stopping_rule(options, problem.tol)
+    own_stop = options.take("stop", [])
+    stop = _stopping_rule(own_stop, options, problem.tol)
     most_iterations = options.take_number("maxiter", max(15000, min(200 * len(problem.x0), 10**5)))
     most_evaluations = options.take_number("maxfun", inf)
     options.refuse_rest(problem.method)
-    return Descent(problem, term, direction, rule, stop).run(most_iterations, most_evaluations)
+    descent = Descent(problem, term, direction, rule, stop, is_wary=not own_stop)
+    return descent.run(most_iterations, most_evaluations)
 
 
 METHODS: dict[str, Method] = {

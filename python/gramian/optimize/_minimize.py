@@ -18,6 +18,7 @@ from gramian.optimize.directions import Direction
 
 _SCIPY = Peer(scipy.optimize, list)
 _MOST_FOR_BFGS = 200  # variables; beyond, its updates outweigh the evaluations that they save
+_HINTS = ("iprint", "workers")  # options of SciPy's that cannot change the answer
 _ARGUMENTS = ("jac", "hess", "hessp", "bounds", "constraints", "tol", "callback")
 
 
@@ -79,13 +80,14 @@ def minimize(
     if not isinstance(constraints, (list, tuple)):
         constraints = () if constraints is None else (constraints,)
     parts = {"step": step, "stop": stop, "prox": prox}
-    given = {**(options or {}), **{name: part for name, part in parts.items() if part is not None}}
+    given = {name: value for name, value in (options or {}).items() if name not in _HINTS}
+    given |= {name: part for name, part in parts.items() if part is not None}
     x = starting_point(x0)
     if method is None:
         method = _default_method(len(x), hess, hessp, bounds, constraints, given.get("prox"))
 
     name, run = _look_up(method)
-    if run is None:
+    if run is None or _needs_scipy(method, hess):
         require(not parts.keys() & given, f"SciPy's {name!r} takes no step, stop or prox.")
         fun, jac, hess, hessp = _for_scipy(fun, x, args, jac, hess, hessp)
         arguments = (fun, x, args, method, jac, hess, hessp, bounds, constraints, tol, callback)
@@ -158,6 +160,12 @@ def _look_up(method: Any) -> tuple[str, Method | None]:
             f"or SciPy's {', '.join(SCIPY_METHODS)}."
         )
     return name, METHODS.get(name)
+
+
+def _needs_scipy(method: Any, hess: Any) -> bool:
+    """Whether a method that we share with SciPy is given a kind of Hessian that only it takes."""
+    is_foreign = hasattr(hess, "get_matrix") or str(hess) == "cs"
+    return is_foreign and str(method).lower() in ("newton-cg", "trust-ncg")
 
 
 def _direction(run: Method) -> Direction | None:

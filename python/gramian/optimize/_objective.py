@@ -131,10 +131,17 @@ class Objective:
         self._jac = self.differences.scheme = "3-point"
         return True
 
+    def fit_differences(self, point: Point, variation: float, may_shorten: bool) -> bool:
+        """Suit their steps to the objective near a point, where it varies by about so much."""
+        if self.differences is None:
+            return False
+        self.sharpen()
+        return self.differences.fit(self._sample, point.x, point.value, variation, may_shorten)
+
     def sizes(self, x: Array) -> Array:
         """A positive scale for each variable near x."""
         if self.differences is not None:
-            return np.maximum(np.abs(x), self.differences.typical)
+            return self.differences.sizes(x)
         largest = max(np.abs(x).max(), 1e-3 * np.abs(self._x0).max()) or 100.0
         return np.maximum(np.abs(x), 1e-2 * largest)
 
@@ -146,6 +153,7 @@ class Objective:
         if self._hessp is not None:
             return np.array(list(map(self.hessian_product(point), np.eye(self.size))))
         scheme = Differences(self._second_scheme, self._x0, self._box, self._second_step())
+        scheme.fitted = self.differences.fitted if self.differences else None
         matrix = scheme.derivative(self.gradient_at, point.x, self.gradient(point))
         return np.asarray((matrix + matrix.T) / 2)
 

@@ -14,6 +14,10 @@ NOISE = 16 * EPSILON  # of a value of the objective, relative to it
 FARTHEST, LOWEST = 1e150, -1e250  # beyond these, an objective that still falls is unbounded
 
 
+def is_out_of_reach(point: Point) -> bool:
+    return point.value < LOWEST or kernels.largest(point.x) > FARTHEST
+
+
 def first_step(start: Point, direction: Array) -> float:
     """A step for a direction whose length means nothing, from the sizes of x and its value."""
     step = 0.25 * (kernels.largest(start.x) or 4.0) / (kernels.largest(direction) or 1.0)
@@ -65,8 +69,10 @@ class Line:
             return inf
         # Rounding hides it in the values, but the gradients at the two ends still tell.
         gradients = self.start.gradient + self.objective.gradient(point)
-        change = kernels.inner(gradients, point.x - self.start.x) / 2
-        return change if isfinite(change) else inf
+        estimate = kernels.inner(gradients, point.x - self.start.x) / 2
+        if estimate < -NOISE * abs(point.value) and not point.gradient.any():
+            return change  # the step leapt a well, onto a plateau
+        return estimate if isfinite(estimate) else inf
 
     def slope_at(self, point: Point) -> float:
         return kernels.inner(self.objective.gradient(point), self.direction)
@@ -81,7 +87,8 @@ class Line:
 
     def is_futile(self, point: Point) -> bool:
         """Whether this step is so short that no shorter one could show a gain."""
-        if self.objective.differences and abs(self.expected(point)) < EPSILON * abs(point.value):
+        rounding = EPSILON * abs(self.start.value)
+        if self.objective.differences and abs(self.expected(point)) < rounding:
             return True
         return point.value == self.start.value and np.array_equal(point.x, self.start.x)
 

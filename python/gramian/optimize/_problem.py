@@ -72,7 +72,11 @@ def as_box(bounds: Any, size: int) -> Box | None:
         lower, upper = bounds.lb, bounds.ub
     else:
         given = bounds if hasattr(bounds, "__len__") else list(bounds)
-        pairs = np.array(given, np.float64)
+        try:
+            pairs = np.array(given, np.float64)
+        except ValueError:  # SciPy lets a bound be an array of one entry
+            given = [[np.asarray(bound).item() for bound in pair] for pair in given]
+            pairs = np.array(given, np.float64)
         if pairs.ndim < 2 or pairs.size != 2 * len(pairs):
             raise ValueError("bounds must be a Bounds, or a (lower, upper) pair for each variable.")
         if np.isnan(pairs).any():  # which None has become

@@ -41,13 +41,13 @@ MESSAGES = {
     Status.CONVERGED: "Converged.",
     Status.OUT_OF_ITERATIONS: "Ran out of iterations or evaluations. Raise maxiter or maxfun, "
     "scale the variables alike, or use a method that knows curvature, such as 'newton'.",
-    Status.STALLED: "No step lowers the objective, yet the gradient is not small. Test jac with "
+    Status.STALLED: "The gradient and the values disagree on the way down. Test jac with "
     "check_gradient, scale the variables alike, or for a kink use prox= or method='subgradient'.",
     Status.NOT_FINITE: "The objective or a derivative is NaN or infinite. Start where they are "
     "finite, and keep to that region with bounds or a shorter step.",
     Status.DIVERGED: "Diverged: the objective grew. Shorten the step, or use step='backtracking'.",
-    Status.UNBOUNDED: "The objective falls without limit. Check its sign, or add bounds or a "
-    "penalty.",
+    Status.UNBOUNDED: "The objective keeps falling, and has no minimum. Check its sign, or add "
+    "bounds or a penalty.",
     Status.INFEASIBLE: "No point was found that meets the constraints. Check that they agree, or "
     "start nearer to them.",
     Status.INTERRUPTED: "The callback raised StopIteration.",

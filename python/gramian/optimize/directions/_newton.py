@@ -55,7 +55,8 @@ class Newton(Direction):
         if self.is_convex:
             return Line(self.objective, point, vector)
         # With next to no curvature, the length of the vector means nothing.
-        reach = max(10 * first_step(point, vector), 4 * self.last_step / kernels.largest(vector))
+        length = kernels.largest(vector) or 1.0
+        reach = max(10 * first_step(point, vector), 4 * self.last_step / length)
         return Line(self.objective, point, vector, min(1.0, reach))
 
     def learn(self, before: Point, after: Point) -> None:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from math import inf, sqrt
 
-from gramian._native import kernels
 from gramian.optimize._objective import Point
-from gramian.optimize._path import FARTHEST, LOWEST, Line
+from gramian.optimize._path import Line, is_out_of_reach
 from gramian.optimize._problem import require
 from gramian.optimize.steps._rule import StepRule
 
@@ -14,7 +13,7 @@ _GOLDEN = (3 - sqrt(5)) / 2
 
 def is_last(line: Line, point: Point) -> bool:
     """Whether a search that is still going downhill must end here."""
-    return point.step >= line.longest or point.value < LOWEST or kernels.largest(point.x) > FARTHEST
+    return point.step >= line.longest or is_out_of_reach(point)
 
 
 @dataclass

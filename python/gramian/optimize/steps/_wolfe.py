@@ -85,8 +85,10 @@ class Wolfe(StepRule):
             if abs(width) <= 1e-9 * low[0]:
                 break
             share = _lowest_share(low, high)
-            if not share > retreat:
+            if best is not None:
+                share = max(share, 0.1) if share == share else 0.5
+            elif not share > retreat:
                 # Each retreat in a row is bolder, in case the first step was wildly long.
-                share, retreat = retreat, retreat if best else max(retreat * retreat, 1e-8)
+                share, retreat = retreat, max(retreat * retreat, 1e-8)
             step = low[0] + min(share, 0.9) * width
         return best
