@@ -70,8 +70,10 @@ class Line:
         # Rounding hides it in the values, but the gradients at the two ends still tell.
         gradients = self.start.gradient + self.objective.gradient(point)
         estimate = kernels.inner(gradients, point.x - self.start.x) / 2
-        if estimate < -NOISE * abs(point.value) and not point.gradient.any():
-            return change  # the step leapt a well, onto a plateau
+        if estimate < -4 * NOISE * abs(point.value) and (
+            kernels.largest(point.gradient) <= 1e-6 * kernels.largest(self.start.gradient)
+        ):
+            return change  # which would have shown such a gain: the step leapt a well
         return estimate if isfinite(estimate) else inf
 
     def slope_at(self, point: Point) -> float:
