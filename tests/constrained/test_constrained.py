@@ -261,3 +261,14 @@ def test_a_start_where_the_constraints_are_degenerate(rng):
     for units in 10.0 ** rng.integers(-6, 7, (12, 4)):
         result = minimize(**CASES["39"]._replace(x0=[0] * 4).arguments(units))
         assert not result.success or result.fun == pytest.approx(-1)
+
+
+@pytest.mark.parametrize("collect", [iter, np.array, lambda given: dict(enumerate(given)).values()])
+def test_any_iterable_of_constraints_and_nested_values(collect):
+    given = [eq(lambda x: [[x.sum() - 1]]), ineq(lambda x: [x, x[:1] + 1])]
+    assert_allclose(minimize(squares, [3, 1], constraints=collect(given)).x, 0.5, atol=1e-6)
+
+
+def test_a_constraint_that_returns_nothing():
+    with pytest.raises(ValueError, match="returned None"):
+        minimize(squares, [3, 1], constraints=eq(lambda x: None))

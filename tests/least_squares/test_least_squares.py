@@ -259,3 +259,31 @@ def test_curve_fit_reports_what_it_cannot_know():
     assert np.isinf(covariance).all()
     with pytest.raises(RuntimeError, match="max_nfev"):
         curve_fit(model, T, Y, maxfev=2)
+
+
+@pytest.mark.parametrize("slope", [2, -2])
+def test_a_product_of_factors_that_start_at_zero(slope):
+    t = np.linspace(0, 4, 30)
+    fit = least_squares(lambda b: b[0] * b[1] * t + b[2] - slope * t, [0, 0, 0])
+    assert fit.success
+    assert fit.x[0] * fit.x[1] == pytest.approx(slope)
+
+
+def test_a_rate_that_starts_on_a_plateau():
+    t = np.linspace(0, 4, 30)
+    fit = least_squares(lambda b: b[0] * np.exp(-b[1] * t) - 3 * np.exp(-t), [1, 1000])
+    assert_allclose(fit.x, [3, 1])
+
+
+def test_curve_fit_gives_errors_over_timestamps(rng):
+    t = np.linspace(0, 400, 30)
+    y = 0.02 * t + 0.01 * rng.normal(size=30)
+    expected, errors = np.polyfit(t, y, 1, cov=True)
+    found, covariance = curve_fit(lambda t, a, b: a * t + b, t + 1.7e9, y)
+    assert found[0] == pytest.approx(expected[0], rel=1e-4)
+    assert covariance[0, 0] == pytest.approx(errors[0, 0], rel=1e-2)
+
+
+def test_curve_fit_takes_a_nested_start_and_a_flat_jacobian():
+    found, _ = curve_fit(lambda t, a: a * t, [1, 2, 3], [2, 4, 6.1], [[1]], jac=lambda t, a: t)
+    assert_allclose(found, 28.3 / 14)

@@ -1,6 +1,6 @@
 """SciPy's three kinds of constraint, as rows c(x): first those that are 0, then those ≥ 0."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from gramian.optimize._differences import EPSILON, RELATIVE_STEPS, Differences
 from gramian.optimize._least_squares._function import VectorFunction
 from gramian.optimize._problem import require
 from gramian.optimize.proximal import Box
+
+_ARRAYS = (list, tuple, np.ndarray)
 
 
 def _dense(matrix: Any) -> Any:
@@ -103,13 +105,29 @@ class _Block:
 
 
 def _flat(values: Any) -> Any:
+    if isinstance(values, float):
+        return values
+    require(values is not None, "A constraint's function returned None.")
+    is_nested = isinstance(values, list | tuple) and values and isinstance(values[0], _ARRAYS)
+    if is_nested:
+        return np.concatenate([np.ravel(part) for part in values])
     return np.ravel(values) if isinstance(values, np.ndarray) else values
+
+
+def _listed(given: Iterable[Any]) -> Iterator[Any]:
+    """SciPy takes any iterable of constraints, and an empty dict for none."""
+    for one in given:
+        if isinstance(one, Iterable) and not isinstance(one, str | dict):
+            yield from one
+        elif one != {}:
+            yield one
 
 
 class Constraints:
     """The rows are in the order of SLSQP's multipliers. Each is sign * (a value - its limit)."""
 
     def __init__(self, given: Sequence[Any], x0: Array, box: Box) -> None:
+        given = list(_listed(given))
         self._blocks = [_Block(f"constraints[{i}]", one, x0, box) for i, one in enumerate(given)]
         self._n = len(x0)
         ends = np.cumsum([0, *(block.size for block in self._blocks)]).tolist()

@@ -11,13 +11,9 @@ import numpy as np
 from gramian._algebra import product
 from gramian._arrays import Array
 from gramian.optimize._constrained._constraints import Constraints
+from gramian.optimize._constrained._escape import Escape
 from gramian.optimize._constrained._feasibility import Restoration
-from gramian.optimize._constrained._optimality import (
-    binding,
-    is_stationary,
-    residual,
-    way_off_saddle,
-)
+from gramian.optimize._constrained._optimality import binding, is_stationary, residual
 from gramian.optimize._constrained._scaled import Iterate, Scaled, largest
 from gramian.optimize._constrained._units import choose_units, fit_differences
 from gramian.optimize._path import LOWEST
@@ -98,7 +94,6 @@ class _Run:
             multipliers = scaled.user_multipliers(kept)
             held = product(constraints.jacobian(x, it.values).T, multipliers) - gradient
             held[scaled.free[residual(scaled, it, kept) != 0]] = 0
-        violation = largest(constraints.violations(constraints.rows(it.values)))
         return self.problem.recorder.result(
             status,
             message=self.message or _MESSAGES[status],
@@ -107,7 +102,7 @@ class _Run:
             jac=np.full(len(x), np.nan) if gradient is None else gradient,
             multipliers=multipliers,
             v=constraints.by_constraint(multipliers) + [held] * (self.problem.box is not None),
-            constr_violation=violation,
+            constr_violation=self._violation(),
             **self.objective.counts(),
         )
 
@@ -119,7 +114,7 @@ class _Run:
         self._record(self.it)
         first_value = self.it.point.value
         far = _RUNAWAY * largest(np.append(self.scaled.units, self.it.point.x))
-        restarts, saddle = 0, np.inf
+        restarts, to_beat = 0, np.inf
         while status is None:
             count, status = self.count, self._iterate()
             scaled, it = self.scaled, self.it
@@ -131,10 +126,10 @@ class _Run:
                 return self._judge_runaway(first_value)
             if scaled.is_feasible(it):
                 if not has_drifted and is_stationary(scaled, it):
-                    is_new = it.point.value < saddle - 1e-6 * scaled.value_unit
-                    if not is_new or (way := way_off_saddle(scaled, it)) is None:
+                    is_new = it.point.value < to_beat
+                    if not is_new or (lower := Escape(scaled, it).lower_point()) is None:
                         return self._polish()
-                    saddle, x = it.point.value, scaled.position(it.u + 0.1 * way)
+                    to_beat, x = (it.point.value + lower.point.value) / 2, lower.point.x
             elif not has_drifted:
                 restoration = Restoration(self.constraints, self.box, x)
                 is_feasible, x = restoration.feasible(), restoration.x
@@ -151,7 +146,16 @@ class _Run:
     def _polish(self) -> Status:
         """In the units of a distant start tolerances are loose, so go on in those of the end."""
         found = self.scaled, self.it
-        if not 0 < largest(self.it.u) < 1e-2:
+        is_near_zero = 0 < largest(self.it.u) < 1e-2
+        # Beside a distant start or an offset, limits may contradict each other by very little.
+        violation = largest(self.scaled.violations(self.it.rows))
+        is_doubtful = self._violation() > 100 * max(self.tol, 1e-8) or (
+            is_near_zero and violation > 1e-8 * largest(self.it.u)
+        )
+        if is_doubtful and not Restoration(self.constraints, self.box, self.it.point.x).feasible():
+            return Status.INFEASIBLE
+        # The barrier's last weight is in the units of the objective.
+        if not (is_near_zero or (self.is_interior and 0 < abs(self.it.value) < 1e-6)):
             return Status.CONVERGED
         status = self._begin(self.it.point.x) or self._iterate()
         if status is Status.INTERRUPTED:
@@ -162,6 +166,9 @@ class _Run:
             # A minimum at 0 with no slope looks the same in any units, and is never reached.
             self.scaled, self.it = found
         return Status.CONVERGED
+
+    def _violation(self) -> float:
+        return largest(self.constraints.violations(self.constraints.rows(self.it.values)))
 
     def _rescale(self, x: Array) -> None:
         for _ in range(3):
@@ -226,7 +233,8 @@ class _Run:
             fades = fades + 1 if has_faded else 0
             if not self._record(it):
                 return Status.INTERRUPTED
-            self.has_drifted = largest(it.u - scaled.start.u) > _DRIFT or fades > 1
+            has_plunged = it.value < scaled.start.value - _DRIFT**2  # as into a pole
+            self.has_drifted = largest(it.u - scaled.start.u) > _DRIFT or fades > 1 or has_plunged
             if self.has_drifted or it.point.value < LOWEST:
                 return None
             if least > 0 and (violation := largest(scaled.violations(it.rows))) < least / 2:
@@ -235,7 +243,7 @@ class _Run:
                 if not Restoration(self.constraints, self.box, it.point.x).feasible():
                     return None
                 least = 0
-        is_done = self._is_optimal()
+        is_done = self._is_optimal() and Escape(scaled, self.it).lower_point() is None
         return Status.CONVERGED if is_done else Status.OUT_OF_ITERATIONS
 
     def _is_optimal(self) -> bool:

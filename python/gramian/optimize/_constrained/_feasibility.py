@@ -26,7 +26,7 @@ class Restoration:
             shares = shake * uneven(len(self.x))
             x = self._fit(self._box.project(self.x + shares * self._sizes), 0)
             misses = self._misses(x, 0)
-            is_met = (np.abs(misses) <= 1e-8 * self._row_sizes(x, np.abs(x)) / self._units).all()
+            is_met = (np.abs(misses) <= 1e-11 * self._row_sizes(x, np.abs(x)) / self._units).all()
             is_met |= np.abs(misses).max(initial=0) <= 1e-13
             if is_met or np.square(misses).sum() < np.square(self._misses(self.x, 0)).sum():
                 self.x = x

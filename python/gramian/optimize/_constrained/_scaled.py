@@ -17,11 +17,11 @@ from gramian.optimize.proximal import Box
 
 
 def largest(a: Array) -> float:
-    return float(np.abs(a).max(initial=0))
+    return float(np.maximum.reduce(np.abs(a), None, initial=0))
 
 
 def inner(a: Array, b: Array) -> float:
-    return float((a * b).sum())
+    return float(np.add.reduce(a * b, None))
 
 
 def uneven(n: int) -> Array:
@@ -77,7 +77,7 @@ class Scaled:
 
     def position(self, u: Array) -> Array:
         x = self._x.copy()
-        x[self.free] = np.clip(u, self.lower, self.upper) * self.units
+        x[self.free] = np.minimum(np.maximum(u, self.lower), self.upper) * self.units
         return x
 
     def at(self, u: Array) -> Iterate:

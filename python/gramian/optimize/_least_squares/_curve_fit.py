@@ -29,6 +29,11 @@ def _default_start(f: Callable[..., Any], bounds: Any) -> Array:
     return np.asarray(np.select([below & above, below, above], choices, 1))
 
 
+def _as_columns(jacobian: Any, n: int) -> Array:
+    matrix = np.asarray(jacobian)
+    return matrix[:, None] if matrix.ndim == n == 1 else matrix
+
+
 def _covariance(jacobian: Array, spread: float, noise: float) -> Array | None:
     """spread² (JᵀJ)⁻¹, unless J is singular to within its noise, whatever the units."""
     norms = norm(jacobian, axis=0)
@@ -89,17 +94,27 @@ def curve_fit(
 
     def slopes(p: Array) -> Any:
         assert callable(jac)
-        return np.asarray(jac(x, *p)) / errors[:, None]
+        return _as_columns(jac(x, *p), len(p)) / errors[:, None]
 
-    start = _default_start(f, bounds) if p0 is None else p0
+    start = _default_start(f, bounds) if p0 is None else np.ravel(p0)
     how = slopes if callable(jac) else jac or "2-point"
+    is_approximate = how in ("2-point", "3-point")
+
+    def covariance_of(fit: Any, noise: float) -> Array | None:
+        spare = len(fit.fun) - len(fit.x)
+        spread = np.sqrt(2 * fit.cost) if "loss" in options else norm(fit.fun)
+        spread = 1.0 if absolute_sigma else spread / np.sqrt(spare) if spare > 0 else np.inf
+        return _covariance(fit.jac, spread, noise)
+
     fit = least_squares(misfit, start, how, bounds, method or "trf", **options)
     if not fit.success:
         raise RuntimeError(f"Optimal parameters not found: {fit.message}")
-    m, n = fit.jac.shape
-    spread = np.sqrt(2 * fit.cost) if "loss" in options else norm(fit.fun)
-    spread = 1.0 if absolute_sigma else spread / np.sqrt(m - n) if m > n else np.inf
-    covariance = _covariance(fit.jac, spread, 1e-7 if how in ("2-point", "3-point") else 1e-14)
+    covariance, n = covariance_of(fit, 1e-7 if is_approximate else 1e-14), len(fit.x)
+    if covariance is None and is_approximate and fit.jac.any(axis=0).all():
+        # Columns may be nearly parallel, as over timestamps, and finer differences tell them apart.
+        finer = least_squares(misfit, fit.x, "3-point", bounds, method or "trf", **options)
+        if finer.success:
+            fit, covariance = finer, covariance_of(finer, 1e-9)
     if covariance is None:
         warn("Covariance of the parameters could not be estimated", OptimizeWarning)
     return fit.x, np.full((n, n), np.inf) if covariance is None else covariance

@@ -80,6 +80,8 @@ class VectorFunction:
         f = self._fun(x)
         if type(f) is np.ndarray and f.dtype is _FLOAT64 and f.shape == self._shape:
             return f
+        if isinstance(f, float) and self._shape == (1,):
+            return np.array([f])
         found = self._real(np.atleast_1d(np.asarray(f)))
         if found.shape != self._shape:
             raise ValueError(f"{self._name} changed its shape from {self._shape} to {found.shape}.")

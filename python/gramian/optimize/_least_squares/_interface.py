@@ -106,6 +106,8 @@ def _run(solver: Marquardt, callback: Callable[..., Any] | None, verbose: int) -
     while True:
         before = solver.size
         status = solver.iterate()
+        if status is not None and status > 0 and solver.wake():
+            status = None
         if solver.size < before:
             nit += 1
             cost = solver.size * solver.size / 2

@@ -119,6 +119,31 @@ class Marquardt:
             return Status.FTOL_AND_XTOL if is_short else Status.FTOL
         return Status.XTOL if is_short else None
 
+    def wake(self) -> bool:
+        """Move the variables that have no slope, and return whether that gains.
+
+        At zero they may be on a saddle, as are the factors of a product. Elsewhere they may be on a
+        plateau, as is a rate so high that its term has died out.
+        """
+        is_idle = self._norms == 0
+        if self.size == 0 or not is_idle.any():
+            return False
+        signs = np.where(np.arange(len(self.x)) == is_idle.argmax(), -1, 1)
+        for share in (0.1, 0.01, 0.001):
+            for sign in (1, signs) if (self.x[is_idle] == 0).any() else (1,):
+                if self.nfev >= self._stopping.max_nfev:
+                    return False
+                moves = np.where(self.x == 0, sign * share, (share - 1) * self.x)
+                x, f, size = self._visit(moves * is_idle)
+                if self._gain(size) > max(self._stopping.ftol, 100 * self._function.precision):
+                    self.x, self.f, self.size = x, f, size
+                    self._linearize()
+                    if not self._is_scale_fixed:
+                        self._scale = np.maximum(self._scale, self._norms)
+                    self._radius = self._first_radius()
+                    return True
+        return False
+
     def _leap(self) -> None:
         """The start is far too small for the data, so first fit the variables that act linearly.
 
