@@ -272,3 +272,20 @@ def test_any_iterable_of_constraints_and_nested_values(collect):
 def test_a_constraint_that_returns_nothing():
     with pytest.raises(ValueError, match="returned None"):
         minimize(squares, [3, 1], constraints=eq(lambda x: None))
+
+
+def test_a_ball_at_a_timestamp(rng):
+    for _ in range(6):
+        a, q, x0 = rng.normal(size=(4, 4)), 5 * rng.normal(size=4), rng.normal(size=4)
+
+        def solved(offset, a=a, q=q, x0=x0):
+            ball = ineq(lambda x: 2 - squares(x - offset))
+            return minimize(
+                lambda x: squares(a @ (x - offset)) + q @ (x - offset),
+                x0 + offset,
+                constraints=ball,
+            )
+
+        result = solved(1e9)
+        assert result.success
+        assert result.fun == pytest.approx(solved(0).fun, rel=1e-4)

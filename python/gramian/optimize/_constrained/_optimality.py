@@ -4,7 +4,7 @@ import numpy as np
 
 from gramian._algebra import product
 from gramian._arrays import Array
-from gramian.optimize._constrained._scaled import Iterate, Scaled, largest, uneven
+from gramian.optimize._constrained._scaled import Iterate, Scaled, inner, largest, uneven
 from gramian.optimize._differences import EPSILON
 
 PROBE = 1e-3  # how far to look for a change of the gradient
@@ -59,12 +59,13 @@ def _is_balanced(scaled: Scaled, it: Iterate, multipliers: Array) -> bool:
     tolerance = 0.1 * max(scaled.tol, 1e-8) ** 0.5
     allowed = tolerance * (terms + 1e-2 * largest(terms))
     sizes, here = np.clip(np.abs(it.u), 0.1, 1), it.lagrangian_gradient(multipliers)
+    level = abs(it.value) + inner(terms, np.abs(it.u))  # limits are met only to the rounding of x
     for sign in (1, -1):
         if (left <= allowed).all():
             break
         near = scaled.at(it.u + sign * PROBE * sizes * uneven(len(sizes)))
         if scaled.differentiate(near):
             change = np.abs(near.lagrangian_gradient(multipliers) - here) / PROBE
-            hidden = np.sqrt(100 * EPSILON * abs(it.value) * change / sizes)  # by rounding
+            hidden = np.sqrt(100 * EPSILON * level * change / sizes)  # by rounding
             allowed = np.maximum(allowed, tolerance * change + hidden)
     return bool((left <= allowed).all())
