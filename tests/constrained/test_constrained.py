@@ -289,3 +289,9 @@ def test_a_ball_at_a_timestamp(rng):
         result = solved(1e9)
         assert result.success
         assert result.fun == pytest.approx(solved(0).fun, rel=1e-4)
+
+
+def test_plain_newton_takes_equalities():
+    result = minimize(squares, [3, 1], method="Newton", constraints=LinearConstraint([1, 1], 1, 1))
+    assert result.success
+    assert_allclose(result.x, 0.5, atol=1e-6)

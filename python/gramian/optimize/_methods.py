@@ -90,6 +90,8 @@ def _term(problem: Problem, direction: directions.Direction) -> Term | None:
 
 
 def descend(direction: directions.Direction, problem: Problem) -> Result:
+    if problem.constraints and problem.method == "newton":
+        return CONSTRAINED_METHODS["newton-kkt"](problem)
     options = problem.options
     direction = _configured(direction, options)
     term = _term(problem, direction)
