@@ -115,7 +115,7 @@ class ImplicitALS(Recommender):
         entries = self._entries(pairs)
         # A component weaker than alpha vanishes, so no one number suits both small and large data.
         is_auto = isinstance(self.alpha, str)
-        alpha = entries.noise_level(len(entries)) / 2 if is_auto else float(self.alpha)
+        alpha = 0.75 * entries.noise_level(len(entries)) if is_auto else float(self.alpha)
         seed = seed_from(self.random_state)
         with progress_if(self.verbose, type(self).__name__) as on_iteration:
             watch = Watch(self.tol, self.max_iter, on_iteration)
