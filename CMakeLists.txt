@@ -56,7 +56,11 @@ list(FILTER binding_sources EXCLUDE REGEX "entry\\.cpp$")
 add_library(shared OBJECT ${plain_sources} ${binding_sources})
 target_link_libraries(shared PUBLIC pybind11::module Threads::Threads)
 target_precompile_headers(shared PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
-set_source_files_properties(${plain_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${plain_sources} PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+# pybind11's own code takes seconds in every file, so bindings compile in groups. Their private
+# names must therefore differ.
+set_target_properties(shared PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
   # False alarms from pybind11's argument vector, in a function of more than six arguments.
   target_compile_options(shared PRIVATE -Wno-array-bounds)
@@ -66,11 +70,13 @@ target_compile_definitions(shared PRIVATE
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 list(FILTER kernel_sources EXCLUDE REGEX "/cpp/(core|simd|drivers|bindings)/[^/]+$")
+set_source_files_properties(cpp/bindings/entry.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 foreach(level IN LISTS gramian_levels)
   set(module _gramian_${level})
   python_add_library(${module} MODULE WITH_SOABI cpp/bindings/entry.cpp ${kernel_sources})
   target_compile_definitions(${module} PRIVATE GRAMIAN_ENTRY=PyInit_${module})
   target_compile_options(${module} PRIVATE ${gramian_flags_${level}})
+  target_precompile_headers(${module} PRIVATE cpp/simd/precompiled.hpp)
   target_link_libraries(${module} PRIVATE shared xsimd)
   install(TARGETS ${module} DESTINATION gramian/_native)
 endforeach()

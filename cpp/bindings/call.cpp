@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kFewEntries = 2500;  // some microseconds of work
 
-const char* name_of(Verdict::Kind kind) {
+const char* kind_name(Verdict::Kind kind) {
   constexpr const char* kNames[] = {"sound", "non_finite", "singular", "indefinite",
                                     "ill_conditioned"};
   return kNames[kind];
@@ -135,7 +135,7 @@ void Call::run(FunctionRef<void(drivers::Job&)> driver, py::handle on_trouble) c
   py::list shape, findings;
   for (const py::ssize_t size : batch_.shape()) shape.append(size);
   for (const auto& [matrix, verdict] : job.findings) {
-    findings.append(py::make_tuple(matrix, name_of(verdict.kind), verdict.value));
+    findings.append(py::make_tuple(matrix, kind_name(verdict.kind), verdict.value));
   }
   on_trouble(py::tuple(shape), findings);
 }

@@ -61,7 +61,7 @@ py::tuple ridge(py::handle x_object, const Doubles& y, py::handle weights, bool 
                      to_array(found.squared_residuals)));
 }
 
-Doubles triangle(py::handle x_object, py::handle weights, bool fit_intercept) {
+Doubles weighted_triangle(py::handle x_object, py::handle weights, bool fit_intercept) {
   const SampleArrays x(x_object, weights);
   Vector r;
   run_released(kLong, [&] { r = weighted_triangle(x, fit_intercept); });
@@ -143,7 +143,9 @@ class BoundElasticNet {
 }  // namespace
 
 void bind_learn(py::module_& module) {
-  module.def("predict", predict).def("fit_ridge", ridge).def("weighted_triangle", triangle);
+  module.def("predict", predict)
+      .def("fit_ridge", ridge)
+      .def("weighted_triangle", weighted_triangle);
   module.def("fit_glm", glm).def("fit_ranking", ranking);
   py::class_<BoundElasticNet>(module, "ElasticNet", py::module_local())
       .def(py::init<py::handle, const Doubles&, py::handle, bool, const Indices&, Index>())

@@ -65,7 +65,8 @@ double gradient(const std::vector<py::tuple>& given, py::handle factor, py::hand
   return loss;
 }
 
-Doubles scores(py::handle left, py::handle right, const Indices& rows, const Indices& columns) {
+Doubles score_pairs(py::handle left, py::handle right, const Indices& rows,
+                    const Indices& columns) {
   const ConstMatrix<double> u = factor_view(left), v = factor_view(right, u.cols);
   require(rows.size() == columns.size(), "Each row needs a column.");
   SampleArrays::indices(rows, u.rows), SampleArrays::indices(columns, v.rows);
@@ -182,7 +183,7 @@ void bind_lowrank(py::module_& module) {
       .def_readonly("weights", &CompressedEntries::weights);
   module.def("improve_rows", improve).def("loss_gradient", gradient);
   module.def("factor_gram", gram).def("transform_factor", transform);
-  module.def("pair_scores", scores).def("stochastic_epoch", epoch);
+  module.def("pair_scores", score_pairs).def("stochastic_epoch", epoch);
 }
 
 }  // namespace gramian::bindings

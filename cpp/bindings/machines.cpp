@@ -12,9 +12,9 @@ Machine<T> machine_at(Index m, T* intercepts, T* coef, T* factors, Index cols, I
 }
 
 // Fits a machine to each row of y.
-py::tuple fit(py::handle x_object, const Doubles& y, py::handle weights, bool is_logistic,
-              Index rank, std::uint64_t seed, double tolerance, Index most_iterations,
-              py::handle on_iteration) {
+py::tuple train_machines(py::handle x_object, const Doubles& y, py::handle weights,
+                         bool is_logistic, Index rank, std::uint64_t seed, double tolerance,
+                         Index most_iterations, py::handle on_iteration) {
   const SampleArrays x(x_object, weights);
   require(y.ndim() == 2 && y.shape(1) == x.rows, "y must have an entry for each row of X.");
   require(is_finite(as_rows(y.data(), 1, y.size())), "Input y contains NaN or infinity.");
@@ -38,8 +38,8 @@ py::tuple fit(py::handle x_object, const Doubles& y, py::handle weights, bool is
   return py::make_tuple(offsets, intercepts, coef, factors, reports);
 }
 
-Doubles scores(py::handle x_object, const Doubles& offsets, const Doubles& intercepts,
-               const Doubles& coef, const Doubles& factors) {
+Doubles score_machine(py::handle x_object, const Doubles& offsets, const Doubles& intercepts,
+                      const Doubles& coef, const Doubles& factors) {
   const SampleArrays x(x_object, py::none());
   const Index count = intercepts.size();
   const Index rank = factors.ndim() >= 2 ? factors.shape(factors.ndim() - 1) : -1;
@@ -64,7 +64,7 @@ Doubles scores(py::handle x_object, const Doubles& offsets, const Doubles& inter
 }  // namespace
 
 void bind_machines(py::module_& module) {
-  module.def("fit_machines", fit).def("machine_scores", scores);
+  module.def("fit_machines", train_machines).def("machine_scores", score_machine);
 }
 
 }  // namespace gramian::bindings

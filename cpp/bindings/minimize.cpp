@@ -37,7 +37,7 @@ struct pybind11::detail::type_caster<gramian::bindings::Entries> {
 namespace gramian::bindings {
 namespace {
 
-Doubles writable(py::handle array) {
+Doubles writable_entries(py::handle array) {
   require(Doubles::check_(array), "An array to be updated must be float64, in C order.");
   return py::reinterpret_borrow<Doubles>(array);
 }
@@ -81,7 +81,7 @@ void require_square(const py::array& a, Index size) {
 
 void update(py::handle array, const Entries& step, const Entries& change, double weight) {
   const Index n = step.size();
-  Doubles inverse = writable(array);
+  Doubles inverse = writable_entries(array);
   require_square(inverse, n);
   const Matrix<double> h = as_rows(inverse.mutable_data(), n, n);
   const double *s = step.data(), *y = sized(change, n);
@@ -134,7 +134,7 @@ void bind_vectors(py::module_& module) {
     });
   });
   module.def("survey", [](const Entries& gradient, py::handle array) {
-    Doubles peaks = writable(array);
+    Doubles peaks = writable_entries(array);
     const Values g(sized(gradient, peaks.size()), peaks.size());
     return py::make_tuple(largest_entry(g), raise_peaks(g, peaks.mutable_data()));
   });

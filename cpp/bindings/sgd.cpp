@@ -9,7 +9,7 @@
 namespace gramian::bindings {
 namespace {
 
-std::span<double> writable(py::handle object, Index size) {
+std::span<double> writable_state(py::handle object, Index size) {
   const Operand array(object, 1);
   require(array && array.is_writeable() && array.batch_shape().empty() &&
               array.matrix().holds<double>() && array.matrix().is_one_run() &&
@@ -71,7 +71,7 @@ py::list sgd(py::handle x_object, const py::list& ys, const py::list& run_weight
                             (x.dense.col_stride == 1 || p == 1)),
           "SGD needs contiguous rows of floats.");
   const SgdOptions options = sgd_options(settings);
-  const std::span<double> state = writable(state_object, sgd_state_size(runs, k, p));
+  const std::span<double> state = writable_state(state_object, sgd_state_size(runs, k, p));
   const std::span<const Index> validation = x.indices(validation_rows, x.rows);
 
   std::vector<Doubles> held;

@@ -6,9 +6,9 @@ namespace gramian::bindings {
 namespace {
 
 // Returns better atoms and loadings, each with a row per component, and how the fit went.
-py::tuple fit(const Doubles& z, double alpha, const Doubles& first_atoms,
-              const Doubles& first_loadings, double tolerance, Index most_iterations,
-              py::handle on_iteration) {
+py::tuple fit_components(const Doubles& z, double alpha, const Doubles& first_atoms,
+                         const Doubles& first_loadings, double tolerance, Index most_iterations,
+                         py::handle on_iteration) {
   require(z.ndim() == 2 && first_atoms.ndim() == 2 && first_loadings.ndim() == 2,
           "The data and its factors must be matrices.");
   const Index rows = z.shape(0), cols = z.shape(1), count = first_atoms.shape(0);
@@ -26,6 +26,6 @@ py::tuple fit(const Doubles& z, double alpha, const Doubles& first_atoms,
 
 }  // namespace
 
-void bind_sparse_pca(py::module_& module) { module.def("fit_sparse_pca", fit); }
+void bind_sparse_pca(py::module_& module) { module.def("fit_sparse_pca", fit_components); }
 
 }  // namespace gramian::bindings

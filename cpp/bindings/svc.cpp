@@ -25,9 +25,9 @@ double scaled_gamma(py::handle x_object, py::handle weights) {
   return gamma;
 }
 
-py::tuple fit(py::handle spec, py::handle x_object, const Indices& numbers, Index classes,
-              const Doubles& costs, double tolerance, double cache_bytes, bool shrinking,
-              Index most_steps, py::handle on_round) {
+py::tuple fit_pairs(py::handle spec, py::handle x_object, const Indices& numbers, Index classes,
+                    const Doubles& costs, double tolerance, double cache_bytes, bool shrinking,
+                    Index most_steps, py::handle on_round) {
   const SampleArrays x(x_object, py::none());
   require(classes >= 2 && numbers.size() == x.rows && costs.size() == x.rows,
           "Each row of X needs a class and a cost.");
@@ -105,7 +105,7 @@ Doubles votes(const Doubles& decisions, Index classes, bool confidence) {
 }  // namespace
 
 void bind_svc(py::module_& module) {
-  module.def("svc_scaled_gamma", scaled_gamma).def("svc_fit", fit);
+  module.def("svc_scaled_gamma", scaled_gamma).def("svc_fit", fit_pairs);
   module.def("svc_decide", decide).def("svc_votes", votes);
 }
 
