@@ -17,6 +17,7 @@ from gramian.optimize._constrained._search import Curvature, rounding, search
 from gramian.optimize._constrained._subproblems import convex, penalized_step
 
 _FIRST_WEIGHT, _MOST_WEIGHT, _MOST_ROUNDS = 10.0, 1e16, 50
+_MOST_CUT_STEPS = 20
 
 
 def _minimize_penalty(scaled: Scaled, uses_multipliers: bool) -> Iterator[Iterate]:
@@ -34,7 +35,7 @@ def _minimize_penalty(scaled: Scaled, uses_multipliers: bool) -> Iterator[Iterat
         return None if again is None else again.p
 
     for _ in range(_MOST_ROUNDS):
-        start, is_solved, miss = it, False, np.inf
+        start, is_solved, miss, cut_steps = it, False, np.inf, 0
         while not is_solved:
             hessian = convex(curvature.at(it), it) if curvature.is_exact else curvature.at(it)
             step = penalized_step(scaled, it, hessian, it.rows - shifts / weight, weight)
@@ -54,6 +55,11 @@ def _minimize_penalty(scaled: Scaled, uses_multipliers: bool) -> Iterator[Iterat
                 break
             curvature.learn(it, found)
             yield (it := found)
+            # After a slide off a maximum, a large weight makes the way round a curved constraint
+            # very slow. The driver starts again from here, with the first weight.
+            cut_steps += it.step < 1e-2
+            if cut_steps > _MOST_CUT_STEPS and weight > 100 * _FIRST_WEIGHT:
+                return
             is_solved = is_final or largest(p) <= 0.1 * miss
         if miss <= scaled.tol and is_final and scaled.is_feasible(it):
             return
